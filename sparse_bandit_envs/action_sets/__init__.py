@@ -1,0 +1,17 @@
+"""Action sets: what an agent may play, behind one interface whether or not the set can be listed."""
+
+from sparse_bandit_envs.action_sets.base import ActionSet, UnlistedSet, random_argmax
+from sparse_bandit_envs.action_sets.hard import HardSet
+from sparse_bandit_envs.action_sets.listed import ListedSet, PerArmSet
+from sparse_bandit_envs.action_sets.products import Hypercube, MultiTaskSet
+
+__all__ = [
+    "ActionSet",
+    "HardSet",
+    "Hypercube",
+    "ListedSet",
+    "MultiTaskSet",
+    "PerArmSet",
+    "UnlistedSet",
+    "random_argmax",
+]

@@ -1,0 +1,109 @@
+"""The interface of an action set."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from sparse_bandit_envs.arrays import Action, Array, Floats, Indices, Rng
+from sparse_bandit_envs.checks import IllegalAction, InputError
+from sparse_bandit_envs.design import Design
+
+
+class ActionSet(ABC):
+    """Draws do not depend on batching: m calls for one action give what one call for m gives."""
+
+    @abstractmethod
+    def argmax(self, w: Floats, rng: Rng) -> Action:
+        """The action that maximises ⟨x, w⟩. Ties break at random."""
+
+    @abstractmethod
+    def features(self, action: Action) -> Floats:
+        """The vector of a member, or the (m, d) vectors of an array of m members."""
+
+    @abstractmethod
+    def design(self) -> Design:
+        """The E-optimal design."""
+
+    @abstractmethod
+    def samples(self, rng: Rng, count: int) -> Array:
+        """`count` uniform draws."""
+
+    @abstractmethod
+    def explore(self, rng: Rng, count: int) -> Array:
+        """`count` draws from the design."""
+
+    def sample(self, rng: Rng) -> Action:
+        """One uniform draw."""
+        return self.samples(rng, 1)[0]
+
+
+class UnlistedSet(ActionSet):
+    """A set too large to list, which is reached through its linear oracle."""
+
+    @abstractmethod
+    def maximisers(self, weights: Floats, rng: Rng, columns: Indices) -> Floats:
+        """The features of the argmax of each row of `weights`.
+
+        Both are given on the sorted `columns` alone. The weights elsewhere are 0.
+        """
+
+    @abstractmethod
+    def resolve(self, action: Action, rng: Rng) -> Floats:
+        """The vector that any point of the action space plays. Raises IllegalAction for the rest."""
+
+    def action_for(self, features: Floats) -> Action:
+        """The inverse of `features`."""
+        return features.astype(np.float32)
+
+
+def random_argmax(scores: Floats, rng: Rng) -> int:
+    """The index of the largest score. Ties break at random."""
+    best = int(scores.argmax())
+    top = scores[best]
+    if top != top:
+        raise InputError("The arms' scores hold NaN. Look for a division by zero or an overflow.")
+    if best + int(scores[::-1].argmax()) == len(scores) - 1:
+        return best
+    tied = np.flatnonzero(scores == top)
+    return int(tied[rng.integers(len(tied))])
+
+
+def checked_weights(w: Any, d: int) -> Floats:
+    weights = np.asarray(w, dtype=np.float64)
+    if weights.shape != (d,) or not np.isfinite(weights).all():
+        raise InputError(f"argmax needs {d} finite weights, but got {weights!r:.80} of shape {weights.shape}.")
+    return weights
+
+
+def box_point(action: Action, d: int) -> Floats:
+    """`action` as a new float64 vector, if it lies in [-1, 1]^d."""
+    try:
+        point = np.array(action, dtype=np.float64)
+    except (TypeError, ValueError):
+        point = np.empty(0)
+    if point.shape != (d,):
+        raise IllegalAction(f"Illegal action {action!r:.60}: play a vector of {d} numbers in [-1, 1].")
+    # argmax is several times quicker than max on short vectors, and it finds NaN too.
+    if not (point[point.argmax()] <= 1 and point[point.argmin()] >= -1):
+        worst = np.abs(point).argmax()
+        raise IllegalAction(f"Illegal action: entry {worst} is {point[worst]}. Keep every entry in [-1, 1].")
+    return point
+
+
+def random_words(rng: Rng, count: int, words: int) -> Array:
+    return rng.integers(2**64, size=(count, words), dtype=np.uint64)
+
+
+def signs_from(words: Array, d: int) -> Array:
+    """(m, d) float32 signs from the bits of (m, ⌈d/64⌉) words."""
+    bits = np.unpackbits(np.ascontiguousarray(words, dtype="<u8").view(np.uint8), axis=1, count=d)
+    return (2 * bits.view(np.int8) - 1).astype(np.float32)
+
+
+def settled_signs(values: Floats, rng: Rng) -> Floats:
+    """The signs of `values`, with a random one for each zero."""
+    signs = np.sign(values)
+    if zeros := signs.size - np.count_nonzero(signs):
+        signs[signs == 0] = np.where(rng.random(zeros) < 0.5, -1.0, 1.0)
+    return signs

@@ -1,0 +1,105 @@
+"""Unlisted sets that are products of small ones."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparse_bandit_envs.action_sets.base import (
+    UnlistedSet,
+    box_point,
+    checked_weights,
+    random_words,
+    settled_signs,
+    signs_from,
+)
+from sparse_bandit_envs.arrays import Action, Array, Floats, Indices, Rng
+from sparse_bandit_envs.checks import IllegalAction
+from sparse_bandit_envs.design import Design
+
+
+@dataclass(frozen=True)
+class Hypercube(UnlistedSet):
+    """[-1, 1]^d. Its design is uniform on the corners."""
+
+    d: int
+
+    def argmax(self, w: Floats, rng: Rng) -> Array:
+        return settled_signs(checked_weights(w, self.d), rng).astype(np.float32)
+
+    def maximisers(self, weights: Floats, rng: Rng, columns: Indices) -> Floats:
+        return settled_signs(weights, rng)
+
+    def features(self, action: Action) -> Floats:
+        return np.array(action, dtype=np.float64)
+
+    def resolve(self, action: Action, rng: Rng) -> Floats:
+        return box_point(action, self.d)
+
+    def design(self) -> Design:
+        return Design(self.d, 1.0, 1.0, 1.0, diagonal=np.ones(self.d))
+
+    def samples(self, rng: Rng, count: int) -> Array:
+        return rng.uniform(-1, 1, (count, self.d)).astype(np.float32)
+
+    def explore(self, rng: Rng, count: int) -> Array:
+        return signs_from(random_words(rng, count, math.ceil(self.d / 64)), self.d)
+
+
+@dataclass(frozen=True)
+class MultiTaskSet(UnlistedSet):
+    """One of `choices` unit vectors in each of `tasks` blocks. An action lists the choices."""
+
+    tasks: int
+    choices: int
+
+    @property
+    def d(self) -> int:
+        return self.tasks * self.choices
+
+    def argmax(self, w: Floats, rng: Rng) -> Array:
+        return self._best_choices(checked_weights(w, self.d), rng)
+
+    def maximisers(self, weights: Floats, rng: Rng, columns: Indices) -> Floats:
+        whole = np.zeros((len(weights), self.d))
+        whole[:, columns] = weights
+        return self.features(self._best_choices(whole, rng))[:, columns]
+
+    def _best_choices(self, weights: Floats, rng: Rng) -> Array:
+        blocks = weights.reshape(*weights.shape[:-1], self.tasks, self.choices)
+        tied = blocks == blocks.max(axis=-1, keepdims=True)
+        return np.asarray((tied + rng.random(blocks.shape)).argmax(axis=-1))
+
+    def features(self, action: Action) -> Floats:
+        chosen = np.asarray(action)[..., None] == np.arange(self.choices)
+        return np.asarray(chosen, dtype=np.float64).reshape(*chosen.shape[:-2], self.d)
+
+    def action_for(self, features: Floats) -> Array:
+        return np.asarray(features.reshape(self.tasks, self.choices).argmax(axis=1))
+
+    def resolve(self, action: Action, rng: Rng) -> Floats:
+        try:
+            picks = np.asarray(action)
+        except ValueError:
+            picks = np.empty(0)
+        if picks.shape == (self.tasks,) and picks.dtype.kind in "iu":
+            features = np.zeros(self.d)
+            for task, pick in enumerate(picks.tolist()):
+                if not 0 <= pick < self.choices:
+                    break
+                features[task * self.choices + pick] = 1.0
+            else:
+                return features
+        raise IllegalAction(
+            f"Illegal action {action!r:.60}: play {self.tasks} integers from 0 to {self.choices - 1}."
+        )
+
+    def design(self) -> Design:
+        """Uniform play is optimal by symmetry. Every contrast within a block has variance 1/choices."""
+        value = 1 / self.choices if self.choices > 1 else float(self.tasks)
+        return Design(self.d - self.tasks + 1, value if self.tasks == 1 else 0.0, value, value)
+
+    def samples(self, rng: Rng, count: int) -> Array:
+        return rng.integers(self.choices, size=(count, self.tasks))
+
+    explore = samples

@@ -1,0 +1,19 @@
+"""Names for the array types that the three packages pass around."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Array = NDArray[Any]
+Action = Any  # an int for a listed set, an array for an unlisted one
+Rng = np.random.Generator
+
+_ArrayT = TypeVar("_ArrayT", bound=Array)
+
+
+def read_only(array: _ArrayT) -> _ArrayT:
+    array.setflags(write=False)
+    return array

@@ -1,0 +1,100 @@
+"""Argument checks whose errors name the cause and the remedy."""
+
+import difflib
+import inspect
+import math
+from collections.abc import Callable, Iterable
+from functools import cache
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+
+class InputError(ValueError):
+    """A mistake of the user's. The command line prints it without a traceback."""
+
+
+class UnknownArgument(InputError, TypeError):
+    """A keyword that the callee does not take."""
+
+
+class IllegalAction(InputError):
+    """An action outside the action space."""
+
+
+def integer(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
+    """Return `value` as an int. A whole float such as 1e6 counts as one."""
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if isinstance(value, bool) or not whole or not low <= value <= high:
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {int(high):,}"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+    return int(value)
+
+
+def number(name: str, value: Any, low: float = 0.0, high: float = math.inf) -> float:
+    """Return `value` as a finite float in [low, high]."""
+    if not _is_finite(value) or not low <= value <= high:
+        span = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}"
+        raise InputError(f"{name} must be a finite number{span if low > -math.inf else ''}, not {value!r}.")
+    return float(value)
+
+
+def positive(name: str, value: Any, high: float = math.inf) -> float:
+    """Return `value` as a finite float in (0, high]."""
+    if not _is_finite(value) or not 0 < value <= high:
+        limit = f" and at most {high:g}" if high < math.inf else ""
+        raise InputError(f"{name} must be a finite number above 0{limit}, not {value!r}.")
+    return float(value)
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be true or false, not {value!r}.")
+    return bool(value)
+
+
+def unknown(kind: str, name: Any, valid: Iterable[str]) -> str:
+    """The message for a name that is not among `valid`, with the nearest one that is."""
+    names = {option.casefold(): option for option in valid}
+    nearest = difflib.get_close_matches(str(name).casefold(), names, n=1, cutoff=0.5)
+    hint = f" Did you mean {names[nearest[0]]!r}?" if nearest else ""
+    listing = ", ".join(list(names.values())[:40]) + (", ..." if len(names) > 40 else "")
+    return f"Unknown {kind} {name!r}.{hint} " + (f"Choose from: {listing}." if names else "There are none.")
+
+
+def choice(name: str, value: Any, valid: Iterable[str]) -> str:
+    options = list(valid)
+    if not isinstance(value, str) or value not in options:
+        raise InputError(unknown(name, value, options))
+    return value
+
+
+def keywords(owner: str, callee: Callable[..., Any], given: Iterable[str], skip: int = 0) -> None:
+    """Refuse any name in `given` that `callee` does not take after its first `skip` parameters."""
+    for name in given:
+        parameters = list(inspect.signature(callee).parameters.values())
+        valid = [parameter.name for parameter in parameters[skip:]]
+        if name not in valid and not any(p.kind is p.VAR_KEYWORD for p in parameters):
+            raise UnknownArgument(f"{owner}: {unknown('argument', name, valid)}")
+
+
+def fits_in_memory(what: str, floats: float, remedy: str) -> None:
+    """Refuse, before allocating them, more float64 numbers than this machine can hold."""
+    needed = 8 * floats
+    if needed > 2**28 and needed > _memory():
+        raise InputError(
+            f"{what} would need about {needed / 1e9:,.1f} GB, and this machine has "
+            f"{_memory() / 1e9:,.1f} GB. {remedy}"
+        )
+
+
+@cache
+def _memory() -> int:
+    import psutil
+
+    return int(psutil.virtual_memory().total)

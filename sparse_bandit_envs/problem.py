@@ -1,0 +1,46 @@
+"""All that an agent may know."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+
+from sparse_bandit_envs.action_sets import ActionSet, ListedSet, PerArmSet
+from sparse_bandit_envs.checks import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """The rules of one instance. The bounds come from θ's distribution, never from the drawn θ."""
+
+    d: int  # the length of the vector given to `observe`
+    sparsity: int  # equal to d where nothing is known
+    horizon: int
+    noise_std: float
+    action_space: Space[Any]
+    reward_bound: float  # on |⟨x, θ⟩|; with high probability where the arms are unbounded
+    l1_bound: float
+    l2_bound: float
+    min_signal: float | None = None  # a lower bound on the size of θ's non-zeros
+    fixed_actions: ActionSet | None = None  # None if the set changes
+    n_arms: int | None = None  # None if the set is unlisted
+    context_dim: int | None = None  # None unless each arm has a parameter of its own
+
+    def actions(self, obs: Any) -> ActionSet:
+        """This round's action set."""
+        return self.fixed_actions if self.fixed_actions is not None else self.listed(obs)
+
+    def listed(self, obs: Any) -> ListedSet:
+        """This round's action set, where `n_arms` is not None."""
+        if isinstance(self.fixed_actions, ListedSet):
+            return self.fixed_actions
+        if self.n_arms is None:
+            raise InputError("This action set cannot be listed. Use problem.actions(obs).argmax(w, rng).")
+        shown = np.asarray(obs, dtype=np.float64)
+        expected = (self.n_arms, self.d) if self.context_dim is None else (self.context_dim,)
+        if shown.shape != expected:
+            raise InputError(
+                f"The observation has shape {shown.shape}, not {expected}. Pass what reset or step returned."
+            )
+        return ListedSet(shown) if self.context_dim is None else PerArmSet(shown, self.n_arms)
