@@ -32,7 +32,9 @@ ENVIRONMENTS: dict[str, type[SparseBanditEnv]] = {
 
 for _id, _env in ENVIRONMENTS.items():
     # The environments check order and actions themselves, so no wrapper need slow `step`.
-    gymnasium.register(_id, f"{_env.__module__}:{_env.__name__}", order_enforce=False, disable_env_checker=True)
+    gymnasium.register(
+        _id, f"{_env.__module__}:{_env.__name__}", order_enforce=False, disable_env_checker=True
+    )
 
 __all__ = [
     "ENVIRONMENTS",

@@ -32,7 +32,9 @@ class DatasetEnv(ChangingSetEnv):
 
     def _configure(self) -> None:
         drop = self.drop if isinstance(self.drop, list | tuple) else [self.drop]
-        self._contexts, labels = load_labelled(self.data, self.label, checks.flag("header", self.header), drop)
+        self._contexts, labels = load_labelled(
+            self.data, self.label, checks.flag("header", self.header), drop
+        )
         self.classes, self._labels = np.unique(labels, return_inverse=True)
         self.n_arms = len(self.classes)
         rows, width = self._contexts.shape

@@ -110,7 +110,9 @@ class _NewtonSystem:
         )
         return self.mass + primal * d_mass, self.dual + dual * d_dual
 
-    def _step(self, dual_aim: Floats, room_aim: Floats) -> tuple[Floats, Floats, Floats, Floats, float, float]:
+    def _step(
+        self, dual_aim: Floats, room_aim: Floats
+    ) -> tuple[Floats, Floats, Floats, Floats, float, float]:
         """The changes of u, S, Z and z, and how far the primal and the dual may follow them."""
         residual = _quadratic(self.arms, dual_aim) + room_aim - 1
         d_mass = linalg.cho_solve(self.factor, residual, check_finite=False)

@@ -32,7 +32,9 @@ def load_labelled(data: Any, label: Any, header: bool, drop: Sequence[Any]) -> t
     table = read_table(path, header)
     target = _find(table, -1 if label is None else label, "label")
     skipped = {target, *(_find(table, column, "drop") for column in drop)}
-    features = [f for column in range(len(table.names)) if column not in skipped for f in _encode(table, column)]
+    features = [
+        f for column in range(len(table.names)) if column not in skipped for f in _encode(table, column)
+    ]
     if not features:
         raise InputError(f"{path} has no column but the label. Separate columns with , ; | or tabs.")
     return _contexts(features), _labels(table, target)

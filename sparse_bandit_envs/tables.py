@@ -105,7 +105,9 @@ def read_table(path: Path, header: bool | None) -> Table:
 def _read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB. Use a sample of it.")
+            raise InputError(
+                f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB. Use a sample of it."
+            )
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
@@ -142,7 +144,7 @@ def _without_title(path: Path, numbered: list[tuple[int, list[str]]]) -> list[tu
     def is_title(index: int) -> bool:
         cells = [cell for cell in numbered[index][1] if cell]
         words = not any(map(looks_like_number, cells))
-        return words and (extents[index] < width or cells[0].startswith("#") and extents[index] != width)
+        return words and (extents[index] < width or (cells[0].startswith("#") and extents[index] != width))
 
     start = next(index for index in range(len(numbered)) if not is_title(index))
     width = max(width, extents[start]) if len(numbered[-1][1]) >= extents[start] else width

@@ -1,0 +1,21 @@
+"""The referee: head-to-head evaluation, reports and the lower-bound lab."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sparse_bandit_eval.conformance import check_agent
+    from sparse_bandit_eval.evaluation import evaluate, load_results, run_experiment
+    from sparse_bandit_eval.proof import lower_bound
+    from sparse_bandit_eval.results import Results
+
+__all__ = ["Results", "check_agent", "evaluate", "load_results", "lower_bound", "run_experiment"]
+
+# Loaded on first use, so that `--help` and worker processes import no more than they need.
+_HOMES = {"Results": "results", "check_agent": "conformance", "lower_bound": "proof"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'evaluation')}"), name)

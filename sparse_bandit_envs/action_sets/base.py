@@ -72,7 +72,9 @@ def random_argmax(scores: Floats, rng: Rng) -> int:
 def checked_weights(w: Any, d: int) -> Floats:
     weights = np.asarray(w, dtype=np.float64)
     if weights.shape != (d,) or not np.isfinite(weights).all():
-        raise InputError(f"argmax needs {d} finite weights, but got {weights!r:.80} of shape {weights.shape}.")
+        raise InputError(
+            f"argmax needs {d} finite weights, but got {weights!r:.80} of shape {weights.shape}."
+        )
     return weights
 
 

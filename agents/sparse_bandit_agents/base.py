@@ -1,0 +1,89 @@
+"""What the built-in agents share. An agent of your own needs none of it."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from sparse_bandit_envs import InputError, Problem
+from sparse_bandit_envs.arrays import Action, Array, Floats, Rng
+
+Grid = dict[str, tuple[Any, ...]]
+
+
+class Unsupported(Exception):
+    """Raised by the constructor of an agent that cannot play a problem. The message gives the reason."""
+
+
+class Agent(ABC):
+    grid: ClassVar[Grid] = {}  # the values that tuning tries
+
+    def __init__(self, problem: Problem, rng: Rng) -> None:
+        self.problem = problem
+        self.rng = np.random.default_rng(rng)
+        self.t = 0  # rounds observed
+
+    @abstractmethod
+    def act(self, obs: Any) -> Action: ...
+
+    def observe(self, features: Any, reward: float) -> None:
+        x = np.array(features, dtype=np.float64)
+        if x.shape != (self.problem.d,):
+            raise InputError(f"features has shape {x.shape}, not ({self.problem.d},). Pass info['features'].")
+        if not math.isfinite(reward):
+            raise InputError(f"The reward is {reward}. Pass a finite number.")
+        if not math.isfinite(x.dot(x)):
+            raise InputError("features holds NaN or infinity. Pass finite numbers.")
+        self._learn(x, float(reward))
+        self.t += 1
+
+    @abstractmethod
+    def _learn(self, x: Floats, y: float) -> None:
+        """Take in the checked result of round `t + 1`."""
+
+
+class Block(NamedTuple):
+    """Moves that need no feedback: several actions once each, or one action `repeats` times."""
+
+    actions: Array
+    repeats: int = 1
+
+
+class BlockAgent(Agent):
+    """An agent written in blocks. Stepping is a block of one round."""
+
+    @abstractmethod
+    def plan(self, obs: Any, limit: int) -> Block:
+        """At most `limit` actions, all of which are played. Repeats may be cut short."""
+
+    @abstractmethod
+    def _learn_block(self, features: Floats, rewards: Floats) -> None:
+        """Take in the results of the rounds from `t + 1`."""
+
+    def act(self, obs: Any) -> Action:
+        actions = self.plan(obs, 1).actions
+        return actions[0].copy() if actions.ndim > 1 else int(actions[0])
+
+    def observe_block(self, features: Floats, rewards: Floats) -> None:
+        self._learn_block(features, rewards)
+        self.t += len(rewards)
+
+    def _learn(self, x: Floats, y: float) -> None:
+        self._learn_block(x[None], np.array([y]))
+
+
+def noise_level(problem: Problem) -> float:
+    """σ, kept above 0 for the rules that divide by it or scale with it."""
+    return max(problem.noise_std, 1e-3 * problem.reward_bound)
+
+
+def arm_count(problem: Problem) -> int:
+    if problem.n_arms is None:
+        raise Unsupported("it needs a list of arms, and this set is too large to list")
+    return problem.n_arms
+
+
+def lasso_rate(t: int, d: int) -> float:
+    """√((log t + log d)/t)."""
+    return math.sqrt(math.log(t * d) / t)

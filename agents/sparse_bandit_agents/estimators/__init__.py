@@ -1,0 +1,1 @@
+"""The estimators that the agents share. The speed work lives here."""

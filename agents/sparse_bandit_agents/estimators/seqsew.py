@@ -1,0 +1,74 @@
+"""SeqSEW (Gerchinovitz 2011): exponential weights under a heavy-tailed prior, sampled by MCMC."""
+
+import math
+
+import numpy as np
+
+from sparse_bandit_agents.estimators.kernels import add_scaled, dot, grown, kernel
+from sparse_bandit_envs import checks
+from sparse_bandit_envs.arrays import Floats, Rng
+
+
+class SeqSew:
+    """Weights u by exp(−η Σ(y − clip(uᵀx))²) times a prior of density ∝ Π(1 + |u_j|/τ)⁻⁴.
+
+    Each prediction takes `sweeps` more Metropolis sweeps and averages over the chain's last states: the
+    new ones, and at least 16. Clipping leaves no sufficient statistic, so a sweep costs O(td).
+    """
+
+    def __init__(self, d: int, horizon: int, eta: float, tau: float, clip: float, sweeps: int) -> None:
+        checks.fits_in_memory(
+            f"SeqSEW at d={d:,} over {horizon:,} rounds", 2.0 * d * horizon, "Lower either."
+        )
+        self._constants, self._sweeps = (eta, tau, clip), sweeps
+        self._table = np.zeros((d + 2, 16))  # a row for each feature, then y, then the chain's uᵀx
+        self._count = self._swept = 0
+        self._state = np.zeros(d)
+        self._recent = np.zeros((max(16, sweeps), d))
+
+    def predict(self, x: Floats, rng: Rng) -> float:
+        for _ in range(self._sweeps):
+            _sweep(self._table, self._count, self._state, rng.random((len(x), 3)), *self._constants)
+            self._recent[self._swept % len(self._recent)] = self._state
+            self._swept += 1
+        clip = self._constants[2]
+        predictions = (self._recent[: self._swept] @ x).clip(-clip, clip)
+        return float(predictions.sum()) / len(predictions)
+
+    def update(self, x: Floats, y: float) -> None:
+        if self._count == self._table.shape[1]:
+            self._table = grown(self._table, len(self._table), 2 * self._count + 8)
+        self._table[:-2, self._count] = x
+        self._table[-2:, self._count] = y, x @ self._state
+        self._count += 1
+
+
+@kernel
+def _sweep(
+    table: Floats, count: int, state: Floats, uniforms: Floats, eta: float, tau: float, clip: float
+) -> None:
+    targets, fitted = table[-2, :count], table[-1, :count]
+    loss = _loss(targets, fitted, 0.0, fitted, clip)
+    for j in range(len(state)):
+        feature = table[j, :count]
+        kind, position, coin = uniforms[j, 0], 2 * uniforms[j, 1] - 1, uniforms[j, 2]
+        if kind < 0.25:  # a draw from the prior, whose density then cancels
+            proposal = math.copysign(tau * ((1 - abs(position) + 1e-16) ** (-1 / 3) - 1), position)
+            log_ratio = 0.0
+        else:  # a random walk, on the prior's scale or the likelihood's
+            information = 2 * eta * dot(feature, feature)
+            reach = 3 / math.sqrt(information + (1e-4 if kind < 0.6 else 1.0) / tau**2)
+            proposal = state[j] + reach * position
+            log_ratio = 4 * math.log((tau + abs(state[j])) / (tau + abs(proposal)))
+        proposed_loss = _loss(targets, fitted, proposal - state[j], feature, clip)
+        if math.log(coin) < log_ratio - eta * (proposed_loss - loss):
+            add_scaled(fitted, proposal - state[j], feature)
+            state[j], loss = proposal, proposed_loss
+
+
+@kernel
+def _loss(targets: Floats, fitted: Floats, change: float, feature: Floats, clip: float) -> float:
+    total = 0.0
+    for i in range(len(targets)):
+        total += (targets[i] - min(max(fitted[i] + change * feature[i], -clip), clip)) ** 2
+    return total

@@ -1,0 +1,16 @@
+"""The control that learns nothing."""
+
+from typing import Any
+
+from sparse_bandit_agents.base import Block, BlockAgent
+from sparse_bandit_envs.arrays import Floats
+
+
+class Uniform(BlockAgent):
+    """Plays uniformly at random."""
+
+    def plan(self, obs: Any, limit: int) -> Block:
+        return Block(self.problem.actions(obs).samples(self.rng, limit))
+
+    def _learn_block(self, features: Floats, rewards: Floats) -> None:
+        pass

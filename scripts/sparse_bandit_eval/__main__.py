@@ -1,0 +1,3 @@
+from sparse_bandit_eval.cli import main
+
+main()

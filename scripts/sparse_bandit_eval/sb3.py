@@ -1,0 +1,50 @@
+"""Stable-Baselines3's algorithms as online learners."""
+
+import inspect
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import stable_baselines3
+import torch
+from gymnasium import spaces
+
+from sparse_bandit_agents import Unsupported
+from sparse_bandit_agents.base import Grid
+from sparse_bandit_envs import Problem, checks
+from sparse_bandit_envs.arrays import Rng
+
+_ANY_SPACE = (spaces.Discrete, spaces.Box, spaces.MultiDiscrete)
+# Each algorithm's action spaces, and the settings that make it learn within a few thousand rounds.
+_ALGORITHMS: dict[str, tuple[tuple[type, ...], dict[str, Any]]] = {
+    "ppo": (_ANY_SPACE, {"n_steps": 64, "batch_size": 64, "learning_rate": 1e-3}),
+    "a2c": (_ANY_SPACE, {}),
+    "dqn": ((spaces.Discrete,), {"learning_rate": 1e-3, "train_freq": 1}),
+    "sac": ((spaces.Box,), {"batch_size": 64}),
+    "td3": ((spaces.Box,), {"batch_size": 64}),
+    "ddpg": ((spaces.Box,), {"batch_size": 64}),
+}
+
+
+class SB3Learner:
+    """Trains a fresh network during the run. `settings` go to the algorithm's constructor."""
+
+    grid: ClassVar[Grid] = {"learning_rate": (3e-4, 1e-3, 3e-3, 1e-2)}
+
+    def __init__(self, problem: Problem, rng: Rng, algorithm: str = "ppo", **settings: Any) -> None:
+        accepted, defaults = _ALGORITHMS[checks.choice("algorithm", algorithm, _ALGORITHMS)]
+        self._class = getattr(stable_baselines3, algorithm.upper())
+        checks.keywords(f"sb3-{algorithm}", self._class, settings, skip=2)
+        if not isinstance(problem.action_space, accepted):
+            raise Unsupported(
+                f"{algorithm.upper()} cannot play a {type(problem.action_space).__name__} space"
+            )
+        self._horizon = problem.horizon
+        # An action has no effect on later rounds, so there is no future to discount.
+        self._settings = {"gamma": 0.0, "device": "cpu", "seed": int(rng.integers(2**31))} | defaults
+        if "buffer_size" in inspect.signature(self._class).parameters:
+            self._settings["buffer_size"] = problem.horizon
+        self._settings |= settings
+
+    def learn(self, env: gym.Env[Any, Any]) -> None:
+        torch.set_num_threads(1)
+        self._class("MlpPolicy", gym.wrappers.FlattenObservation(env), **self._settings).learn(self._horizon)
