@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import Space
 
 from sparse_bandit_envs.action_sets import ActionSet, ListedSet, PerArmSet
+from sparse_bandit_envs.arrays import Floats
 from sparse_bandit_envs.checks import InputError
 
 
@@ -30,6 +31,12 @@ class Problem:
     def actions(self, obs: Any) -> ActionSet:
         """This round's action set."""
         return self.fixed_actions if self.fixed_actions is not None else self.listed(obs)
+
+    def arms(self, obs: Any) -> Floats:
+        """This round's (K, d) arms, where `n_arms` is not None."""
+        if type(obs) is np.ndarray and obs.shape == (self.n_arms, self.d):
+            return np.ascontiguousarray(obs, dtype=np.float64)
+        return self.listed(obs).arms
 
     def listed(self, obs: Any) -> ListedSet:
         """This round's action set, where `n_arms` is not None."""

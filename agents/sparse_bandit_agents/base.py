@@ -28,7 +28,7 @@ class Agent(ABC):
     def act(self, obs: Any) -> Action: ...
 
     def observe(self, features: Any, reward: float) -> None:
-        x = np.array(features, dtype=np.float64)
+        x = np.ascontiguousarray(features, dtype=np.float64)
         if x.shape != (self.problem.d,):
             raise InputError(f"features has shape {x.shape}, not ({self.problem.d},). Pass info['features'].")
         if not math.isfinite(reward):

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from sparse_bandit_agents.base import Agent, Grid, arm_count, lasso_rate
 from sparse_bandit_agents.estimators.history import History
 from sparse_bandit_agents.estimators.lasso import Lasso
+from sparse_bandit_agents.greedy import Greedy
 from sparse_bandit_envs import Problem, checks
 from sparse_bandit_envs.arrays import Floats, Rng
 
@@ -24,6 +25,7 @@ class DRLasso(Agent):
         clip: float = 3.0,
     ) -> None:
         super().__init__(problem, rng)
+        self._greedy = Greedy(problem)
         self.n_arms = arm_count(problem)
         self.lambda1, self.lambda2 = checks.number("lambda1", lambda1), checks.number("lambda2", lambda2)
         self.uniform_rounds = checks.integer("uniform_rounds", uniform_rounds, 0)
@@ -34,7 +36,7 @@ class DRLasso(Agent):
     def act(self, obs: Any) -> int:
         t, actions = self.t + 1, self.problem.listed(obs)
         explore = 1.0 if t <= self.uniform_rounds else min(1.0, self.lambda1 * lasso_rate(t, self.problem.d))
-        greedy = actions.argmax(self.lasso.coef, self.rng)
+        greedy = self._greedy(obs, self.lasso.coef, self.rng)
         arm = actions.sample(self.rng) if self.rng.random() < explore else greedy
         self._probability = explore / self.n_arms + (1 - explore) * (arm == greedy)
         if self._mean_arm is None or self.problem.fixed_actions is None:

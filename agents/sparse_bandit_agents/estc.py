@@ -13,8 +13,8 @@ class ESTC(ScreeningAgent):
     """Explores by the E-optimal design, fits one Lasso and plays greedily ever after."""
 
     grid: ClassVar[Grid] = {
-        "exploration_scale": (0.25, 0.5, 0.7, 1.0, 1.5, 2.5),
-        "penalty_scale": (0.5, 1.0, 1.5),
+        "exploration_scale": (0.12, 0.25, 0.5, 0.7, 1.0, 1.5, 2.5),
+        "penalty_scale": (0.2, 0.5, 1.0, 1.5),
     }
 
     def _conclude(self, estimate: Floats) -> None:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sparse_bandit_agents.base import Agent, Grid, Unsupported, arm_count, lasso_rate
-from sparse_bandit_agents.estimators.history import History
+from sparse_bandit_agents.estimators.history import CentredHistory, History
 from sparse_bandit_agents.estimators.lasso import Lasso
 from sparse_bandit_envs import Problem, checks
 from sparse_bandit_envs.action_sets import random_argmax
@@ -15,7 +15,7 @@ from sparse_bandit_envs.arrays import Floats, Rng
 class LassoBandit(Agent):
     """Each arm's forced rounds shortlist the arms, and a Lasso on all of its rounds picks among them."""
 
-    grid: ClassVar[Grid] = {"lambda2": (0.01, 0.05, 0.2, 0.8, 3.0), "q": (1, 4)}
+    grid: ClassVar[Grid] = {"lambda2": (0.01, 0.05, 0.2, 0.8, 3.0), "q": (1, 4), "centre": (False,)}
 
     def __init__(
         self,
@@ -25,6 +25,7 @@ class LassoBandit(Agent):
         h: float = 5.0,
         lambda1: float = 0.05,
         lambda2: float = 0.05,
+        centre: bool | None = None,
     ) -> None:
         super().__init__(problem, rng)
         self.n_arms = arm_count(problem)
@@ -38,8 +39,11 @@ class LassoBandit(Agent):
             self._width * (100.0 * self.n_arms + 3 * min(problem.horizon, 2 * self._width * self.n_arms)),
             "Lower n_arms or d.",
         )
+        # The stacked form comes from Kim and Paik's program, which fits an intercept and then ignores it.
+        centre = problem.context_dim is None if centre is None else checks.flag("centre", centre)
+        history = CentredHistory if centre else History
         self._forced, self._all = (
-            [Lasso(History(self._width, problem.horizon)) for _ in range(self.n_arms)] for _ in range(2)
+            [Lasso(history(self._width, problem.horizon)) for _ in range(self.n_arms)] for _ in range(2)
         )
         self._forced_coefs, self._all_coefs = np.zeros((2, self.n_arms, self._width))
         self._pending: tuple[int, bool, Floats] | None = None

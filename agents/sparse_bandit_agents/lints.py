@@ -3,7 +3,8 @@
 from typing import Any, ClassVar
 
 from sparse_bandit_agents.base import Agent, Grid
-from sparse_bandit_agents.estimators.ridge import Ridge
+from sparse_bandit_agents.estimators.ridge import SampledRidge
+from sparse_bandit_agents.greedy import Greedy
 from sparse_bandit_envs import Problem, checks
 from sparse_bandit_envs.arrays import Action, Floats, Rng
 
@@ -15,11 +16,12 @@ class LinTS(Agent):
 
     def __init__(self, problem: Problem, rng: Rng, scale: float = 0.25, ridge: float = 1.0) -> None:
         super().__init__(problem, rng)
+        self._greedy = Greedy(problem)
         self.scale = checks.number("scale", scale)
-        self.posterior = Ridge(problem.d, ridge, problem.horizon)
+        self.posterior = SampledRidge(problem.d, ridge, problem.horizon)
 
     def act(self, obs: Any) -> Action:
-        return self.problem.actions(obs).argmax(self.posterior.draw(self.rng, self.scale), self.rng)
+        return self._greedy(obs, self.posterior.draw(self.rng, self.scale), self.rng)
 
     def _learn(self, x: Floats, y: float) -> None:
         self.posterior.update(x, y)

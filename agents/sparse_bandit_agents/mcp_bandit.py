@@ -27,7 +27,7 @@ class MCPBandit(LassoBandit):
         lambda2: float = 0.5,
         a: float = 3.0,
     ) -> None:
-        super().__init__(problem, rng, 1, h, lambda1, lambda2)
+        super().__init__(problem, rng, 1, h, lambda1, lambda2, centre=False)
         self.t0 = checks.number("t0", 2 * self.n_arms if t0 is None else t0)
         self.a = checks.positive("a", a)
         self._second_step = {first: Lasso(first.history) for first in self._forced + self._all}

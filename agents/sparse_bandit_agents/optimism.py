@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from sparse_bandit_agents.estimators.kernels import dot, four_dots, kernel, sole_argmax
+from sparse_bandit_agents.estimators.kernels import dot, grown, kernel, products, round_up, sole_argmax
 from sparse_bandit_agents.estimators.ridge import Ridge
+from sparse_bandit_agents.estimators.ridge_kernels import variances
 from sparse_bandit_envs import ListedSet, Problem, UnlistedSet
 from sparse_bandit_envs.action_sets import random_argmax
 from sparse_bandit_envs.arrays import Action, Floats, Indices, Rng
@@ -27,7 +28,7 @@ class Optimist:
     def __init__(self, problem: Problem, ridge: float, columns: Indices | None) -> None:
         self.problem, self._columns = problem, columns
         self.posterior = Ridge(problem.d if columns is None else len(columns), ridge, problem.horizon)
-        self._scores = np.empty(problem.n_arms or 0)
+        self._scores = np.zeros((3, problem.n_arms or 0))  # each arm's bound, mean and variance
         self._prepare()
 
     def _prepare(self) -> None:
@@ -40,21 +41,22 @@ class Optimist:
         self.posterior.update(self._restricted(x), y)
 
     def choose(self, obs: Any, width: float, rng: Rng) -> Action:
-        arms = self._restricted(self.problem.listed(obs).arms)
-        best = _best(arms.dot(self.posterior.mean), self.posterior.variances(arms), width, self._scores)
-        return best if best >= 0 else random_argmax(self._scores, rng)
+        ridge, arms = self.posterior, self._restricted(self.problem.arms(obs))
+        best = _best_of(ridge.factor, ridge.rank, ridge.ridge, ridge.mean, arms, width, self._scores)
+        return best if best >= 0 else random_argmax(self._scores[0], rng)
 
 
 class _Tracking(Optimist):
     """On a fixed list, one pass over the arms brings every mean and variance up to date."""
 
     def _prepare(self) -> None:
-        self._arms = self._restricted(self.problem.listed(None).arms)
+        self._arms = self._restricted(self.problem.arms(None))
+        self._aligned = grown(self._arms, len(self._arms), round_up(self.posterior.d, 8))
         self._recompute()
-        self._scale = float(self._variances.max())
+        self._scale = float(self._scores[2].max())
 
     def _recompute(self) -> None:
-        self._means, self._variances = self._arms @ self.posterior.mean, self.posterior.variances(self._arms)
+        self._scores[1:] = self._arms @ self.posterior.mean, self.posterior.variances(self._arms)
 
     def update(self, x: Floats, y: float) -> None:
         variance, step = self.posterior.update(self._restricted(x), y)
@@ -62,11 +64,11 @@ class _Tracking(Optimist):
             self._recompute()
             self._scale = variance
         else:
-            _track(self._arms, self.posterior.gain, step, self._means, self._variances)
+            _track(self._aligned, self.posterior.gain, step, self._scores)
 
     def choose(self, obs: Any, width: float, rng: Rng) -> Action:
-        best = _best(self._means, self._variances, width, self._scores)
-        return best if best >= 0 else random_argmax(self._scores, rng)
+        best = _best(self._scores, width)
+        return best if best >= 0 else random_argmax(self._scores[0], rng)
 
 
 class _Ascent(Optimist):
@@ -113,23 +115,27 @@ class _Ascent(Optimist):
 
 
 @kernel
-def _best(means: Floats, variances: Floats, width: float, scores: Floats) -> int:
-    for k in range(len(scores)):
-        scores[k] = means[k] + width * math.sqrt(max(variances[k], 0.0))
-    return sole_argmax(scores)
+def _best(scores: Floats, width: float) -> int:
+    for k in range(scores.shape[1]):
+        scores[0, k] = scores[1, k] + width * math.sqrt(max(scores[2, k], 0.0))
+    return sole_argmax(scores[0])
 
 
 @kernel
-def _track(arms: Floats, gain: Floats, step: float, means: Floats, variances: Floats) -> None:
-    whole = len(arms) - len(arms) % 4
-    for first in range(0, whole, 4):
-        for offset, overlap in enumerate(four_dots(arms, first, gain)):
-            means[first + offset] += step * overlap
-            variances[first + offset] -= overlap * overlap
-    for k in range(whole, len(arms)):
-        overlap = dot(arms[k], gain)
-        means[k] += step * overlap
-        variances[k] -= overlap * overlap
+def _best_of(
+    factor: Floats, rank: int, ridge: float, mean: Floats, arms: Floats, width: float, scores: Floats
+) -> int:
+    products(arms, mean, scores[1])
+    variances(factor, rank, ridge, arms, scores[2])
+    return _best(scores, width)
+
+
+@kernel
+def _track(arms: Floats, gain: Floats, step: float, scores: Floats) -> None:
+    products(arms, gain, scores[0])
+    for k in range(len(arms)):
+        scores[1, k] += step * scores[0, k]
+        scores[2, k] -= scores[0, k] ** 2
 
 
 @kernel

@@ -11,7 +11,7 @@ from sparse_bandit_envs import Problem, checks
 from sparse_bandit_envs.arrays import Floats, Rng
 from sparse_bandit_envs.design import distinct_rows, span_coordinates
 
-PRACTICAL_CONFIDENCE = 0.02
+PRACTICAL_CONFIDENCE = 0.006
 
 
 class Elimination:

@@ -17,7 +17,10 @@ from sparse_bandit_envs.arrays import Floats, Rng
 class RPE(ScreeningAgent):
     """Screens with the Lasso, then runs phased elimination (or LinUCB, Remark 5.3) on its support."""
 
-    grid: ClassVar[Grid] = {"exploration_scale": (0.25, 0.5, 1.0, 2.0), "penalty_scale": (0.5, 1.0, 1.5)}
+    grid: ClassVar[Grid] = {
+        "exploration_scale": (0.12, 0.25, 0.5, 1.0, 2.0),
+        "penalty_scale": (0.2, 0.5, 1.0, 1.5),
+    }
 
     def __init__(
         self,

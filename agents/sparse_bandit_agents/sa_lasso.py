@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from sparse_bandit_agents.base import Agent, Grid
 from sparse_bandit_agents.estimators.history import History
 from sparse_bandit_agents.estimators.lasso import Lasso
+from sparse_bandit_agents.greedy import Greedy
 from sparse_bandit_envs import Problem, checks
 from sparse_bandit_envs.arrays import Action, Floats, Rng
 
@@ -17,11 +18,12 @@ class SALasso(Agent):
 
     def __init__(self, problem: Problem, rng: Rng, lambda0: float = 0.4) -> None:
         super().__init__(problem, rng)
+        self._greedy = Greedy(problem)
         self.lambda0 = checks.number("lambda0", lambda0)
         self.lasso = Lasso(History(problem.d, problem.horizon))
 
     def act(self, obs: Any) -> Action:
-        return self.problem.actions(obs).argmax(self.lasso.coef, self.rng)
+        return self._greedy(obs, self.lasso.coef, self.rng)
 
     def _learn(self, x: Floats, y: float) -> None:
         self.lasso.history.add(x, y)

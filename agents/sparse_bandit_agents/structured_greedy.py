@@ -6,6 +6,7 @@ import numpy as np
 
 from sparse_bandit_agents.base import Agent, Grid
 from sparse_bandit_agents.estimators.history import History
+from sparse_bandit_agents.greedy import Greedy
 from sparse_bandit_envs import Problem, checks
 from sparse_bandit_envs.arrays import Action, Floats, Rng
 
@@ -17,13 +18,14 @@ class StructuredGreedy(Agent):
 
     def __init__(self, problem: Problem, rng: Rng, radius_scale: float = 1.0, first_episode: int = 2) -> None:
         super().__init__(problem, rng)
+        self._greedy = Greedy(problem)
         self.radius = checks.positive("radius_scale", radius_scale) * problem.l1_bound
         self._length = checks.integer("first_episode", first_episode)
         self._episode = History(problem.d, problem.horizon)
         self.estimate = np.zeros(problem.d)
 
     def act(self, obs: Any) -> Action:
-        return self.problem.actions(obs).argmax(self.estimate, self.rng)
+        return self._greedy(obs, self.estimate, self.rng)
 
     def _learn(self, x: Floats, y: float) -> None:
         self._episode.add(x, y)

@@ -8,6 +8,7 @@ import numpy as np
 from sparse_bandit_agents.base import Agent, Grid
 from sparse_bandit_agents.estimators.history import History
 from sparse_bandit_agents.estimators.lasso import Lasso
+from sparse_bandit_agents.greedy import Greedy
 from sparse_bandit_envs import Problem, checks
 from sparse_bandit_envs.arrays import Action, Floats, Rng
 
@@ -19,6 +20,7 @@ class THLasso(Agent):
 
     def __init__(self, problem: Problem, rng: Rng, lambda0: float = 0.02) -> None:
         super().__init__(problem, rng)
+        self._greedy = Greedy(problem)
         self.lambda0 = checks.number("lambda0", lambda0)
         self.history = History(problem.d, problem.horizon)
         self._screen, self._least_squares = Lasso(self.history), Lasso(self.history)
@@ -28,8 +30,9 @@ class THLasso(Agent):
         return self._least_squares.coef
 
     def act(self, obs: Any) -> Action:
-        actions = self.problem.actions(obs)
-        return actions.argmax(self.estimate, self.rng) if self.estimate.any() else actions.sample(self.rng)
+        if not self.estimate.any():
+            return self.problem.actions(obs).sample(self.rng)
+        return self._greedy(obs, self.estimate, self.rng)
 
     def _learn(self, x: Floats, y: float) -> None:
         self.history.add(x, y)

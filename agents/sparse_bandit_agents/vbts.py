@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from sparse_bandit_agents.base import Agent, Grid, noise_level
 from sparse_bandit_agents.estimators.history import History
 from sparse_bandit_agents.estimators.variational import VariationalPosterior
+from sparse_bandit_agents.greedy import Greedy
 from sparse_bandit_envs import Problem, checks
 from sparse_bandit_envs.arrays import Action, Floats, Rng
 
@@ -18,6 +19,7 @@ class VBTS(Agent):
         self, problem: Problem, rng: Rng, rate: float = 1.0, odds: float = 1.0, uniform_rounds: int = 5
     ) -> None:
         super().__init__(problem, rng)
+        self._greedy = Greedy(problem)
         self.uniform_rounds = checks.integer("uniform_rounds", uniform_rounds, 0)
         self.posterior = VariationalPosterior(
             History(problem.d, problem.horizon),
@@ -27,11 +29,10 @@ class VBTS(Agent):
         )
 
     def act(self, obs: Any) -> Action:
-        actions = self.problem.actions(obs)
         if self.t < self.uniform_rounds:
-            return actions.sample(self.rng)
+            return self.problem.actions(obs).sample(self.rng)
         self.posterior.refit()
-        return actions.argmax(self.posterior.draw(self.rng), self.rng)
+        return self._greedy(obs, self.posterior.draw(self.rng), self.rng)
 
     def _learn(self, x: Floats, y: float) -> None:
         self.posterior.history.add(x, y)

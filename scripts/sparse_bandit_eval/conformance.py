@@ -86,9 +86,12 @@ class _Game:
         return self.played
 
 
+def _global_random_state() -> Any:
+    return random.getstate(), [np.asarray(part).tolist() for part in np.random.get_state()]  # noqa: NPY002
+
+
 def _check_play(entrant: Entrant, name: str) -> None:
-    before = pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
-    game = _Game(entrant, name)
+    game, before = _Game(entrant, name), _global_random_state()
     owns_loop = hasattr(game.agent, "learn") and not hasattr(game.agent, "act")
     for method, arguments in {} if owns_loop else {"act": "obs", "observe": "features, reward"}.items():
         try:
@@ -96,7 +99,7 @@ def _check_play(entrant: Entrant, name: str) -> None:
         except (AttributeError, TypeError):
             raise _Fault(f"It lacks a method {method}(self, {arguments}). Add exactly that.") from None
     played = game.finish() if owns_loop else game.step_to(_ROUNDS)
-    if not owns_loop and before != pickle.dumps((random.getstate(), np.random.get_state())):  # noqa: NPY002
+    if not owns_loop and before != _global_random_state():
         raise _Fault("It uses the global random state, so a seed does not fix its run. Draw from `rng`.")
     twin = _Game(entrant, name)
     if played != (twin.finish() if owns_loop else twin.step_to(_ROUNDS)):

@@ -51,7 +51,8 @@ def evaluate(
     if jobs == 0 and client is None:
         # This process may hold an older copy of a user's module, so such runs are never reused.
         for candidate in (candidate for cell in plan.cells for candidate in cell.candidates):
-            if any(name.endswith(".py") for name in (task := tasks[candidate.key]).agent.files):
+            task = tasks[candidate.key]
+            if any(name.endswith(".py") for name in task.agent.files):
                 candidate.key = uuid.uuid4().hex
                 tasks[candidate.key] = task
 

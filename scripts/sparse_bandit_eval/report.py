@@ -18,7 +18,20 @@ from sparse_bandit_eval.suite import leaderboard_tables
 _GREEK = dict(
     zip(
         "αβδεηθκλρστµ",
-        ["alpha", "beta", "delta", "varepsilon", "eta", "theta", "kappa", "lambda", "rho", "sigma", "tau", "mu"],
+        [
+            "alpha",
+            "beta",
+            "delta",
+            "varepsilon",
+            "eta",
+            "theta",
+            "kappa",
+            "lambda",
+            "rho",
+            "sigma",
+            "tau",
+            "mu",
+        ],
         strict=True,
     )
 )

@@ -1,10 +1,11 @@
 """The data of a regression, and the columns of XᵀX that a sparse estimator asks for."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from sparse_bandit_agents.estimators.kernels import add_four, add_scaled, clear, grown, kernel
+from sparse_bandit_agents.estimators.kernels import add_four, add_scaled, clear, grown, inlined, kernel
 from sparse_bandit_envs import checks
 from sparse_bandit_envs.arrays import Floats, Indices
 
@@ -111,6 +112,20 @@ class History:
             )
 
 
+class CentredHistory(History):
+    """Helmert's transformation gives XᵀX and Xᵀy about the means, as a fit with an intercept needs."""
+
+    def __init__(self, d: int, horizon: int) -> None:
+        super().__init__(d, horizon)
+        self._mean_row, self._mean_target = np.zeros(d), 0.0
+
+    def add(self, x: Floats, y: float) -> None:
+        x, y, share = x - self._mean_row, y - self._mean_target, 1 / (self.count + 1)
+        self._mean_row += share * x
+        self._mean_target += share * y
+        super().add(math.sqrt(1 - share) * x, math.sqrt(1 - share) * y)
+
+
 @kernel
 def catch_up(data: Data) -> None:
     for row in range(data.counters[_SUMMED], data.counters[_STORED]):
@@ -122,29 +137,40 @@ def catch_up(data: Data) -> None:
     data.counters[_SUMMED] = data.counters[_STORED]
 
 
-@kernel
+@inlined
 def gram_slot(data: Data, j: int) -> int:
     """Where `cache` holds column j of XᵀX until the next call. Only rows new to it cost time."""
     slot: int = data.slot_of[j]
     if slot < 0:
-        slot = 0
-        for other in range(len(data.slots)):
-            if data.slots[other, 1] < data.slots[slot, 1]:
-                slot = other
-        if data.slots[slot, 0] >= 0:
-            data.slot_of[data.slots[slot, 0]] = -1
-            data.counters[_EVICTED] = 1
-        data.slot_of[j], data.slots[slot, 0], data.slots[slot, 1] = slot, j, 0
-        clear(data.cache[slot])
-    column = data.cache[slot]
-    rows, row, stored = data.rows, data.slots[slot, 1], data.counters[_STORED]
-    while row + 4 <= stored:
+        slot = _claim_slot(data, j)
+    if data.slots[slot, 1] < data.counters[_STORED]:
+        _add_rows(data.cache[slot], data.rows[data.slots[slot, 1] : data.counters[_STORED]], j)
+        data.slots[slot, 1] = data.counters[_STORED]
+    return slot
+
+
+@kernel
+def _claim_slot(data: Data, j: int) -> int:
+    """Take an empty slot, or the one least recently used."""
+    slot = 0
+    for other in range(len(data.slots)):
+        if data.slots[other, 1] < data.slots[slot, 1]:
+            slot = other
+    if data.slots[slot, 0] >= 0:
+        data.slot_of[data.slots[slot, 0]] = -1
+        data.counters[_EVICTED] = 1
+    data.slot_of[j], data.slots[slot, 0], data.slots[slot, 1] = slot, j, 0
+    clear(data.cache[slot])
+    return slot
+
+
+@kernel
+def _add_rows(column: Floats, rows: Floats, j: int) -> None:
+    whole = len(rows) - len(rows) % 4
+    for row in range(0, whole, 4):
         a, b, c, d = rows[row, j], rows[row + 1, j], rows[row + 2, j], rows[row + 3, j]
         if a != 0 or b != 0 or c != 0 or d != 0:
             add_four(column, a, b, c, d, rows, row)
-        row += 4
-    for rest in range(row, stored):
-        if rows[rest, j] != 0:
-            add_scaled(column, rows[rest, j], rows[rest])
-    data.slots[slot, 1] = stored
-    return slot
+    for row in range(whole, len(rows)):
+        if rows[row, j] != 0:
+            add_scaled(column, rows[row, j], rows[row])

@@ -5,12 +5,12 @@ each, so a refit after one more row usually costs one pass over the k active col
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparse_bandit_agents.estimators.history import Data, History, catch_up, gram_slot
-from sparse_bandit_agents.estimators.kernels import add_scaled, dot, grown, kernel, set_scaled
+from sparse_bandit_agents.estimators.kernels import add_scaled, dot, grown, inlined, kernel, set_scaled
 from sparse_bandit_envs.arrays import Floats, Indices
 
 _JITTER = 1e-11  # keeps R invertible where columns are dependent
@@ -47,7 +47,12 @@ class Lasso:
         self._rows_seen, self._compressions = history.stored, history.compressions
         while True:
             self._size, solved = _solve(
-                history.view(), self._active, self._size, seen, history.stored, alpha * history.count, weights
+                (*history.view(), *self._active),
+                self._size,
+                seen,
+                history.stored,
+                alpha * history.count,
+                weights,
             )
             if solved:
                 return self.coef
@@ -63,9 +68,10 @@ class Lasso:
 
 @kernel
 def _solve(
-    data: Data, active: _Active, size: int, seen: int, stored: int, penalty: float, weights: Floats
+    arrays: Any, size: int, seen: int, stored: int, penalty: float, weights: Floats
 ) -> tuple[int, bool]:
     """Returns the number of active coordinates, and False if there was no room for one more."""
+    data, active = Data(*arrays[:8]), _Active(*arrays[8:])  # a plain tuple is passed 1 µs sooner
     catch_up(data)
     if seen < 0 or stored - seen > size:
         for place in range(size):
@@ -169,7 +175,7 @@ def _rotate_in(active: _Active, size: int, x: Floats) -> None:
         _rotate(active.factor[place, place:size], active.work[place:])
 
 
-@kernel
+@inlined
 def _rotate(upper: Floats, lower: Floats) -> None:
     """The Givens rotation that zeroes lower[0]."""
     length = math.sqrt(upper[0] * upper[0] + lower[0] * lower[0])

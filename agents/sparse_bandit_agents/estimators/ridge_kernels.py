@@ -1,8 +1,8 @@
 """The loops behind `Ridge`.
 
-V⁻¹ is held through a `factor` whose rows come in blocks of four, padded with zeros. While t ≤ d it is U
-in V⁻¹ = I/ridge − UᵀU, and `rank` is t. After that it is the lower triangular W in V⁻¹ = WᵀW, and `rank`
-is DENSE.
+V⁻¹ is held through a `factor` padded with zeros to blocks of four rows and to whole cache lines. While t ≤ d
+it is U in V⁻¹ = I/ridge − UᵀU, and `rank` is t. After that it is the lower triangular W in
+V⁻¹ = WᵀW, and `rank` is DENSE.
 """
 
 import math
@@ -13,6 +13,7 @@ from sparse_bandit_agents.estimators.kernels import (
     clear,
     dot,
     four_dots,
+    inlined,
     kernel,
     set_scaled,
 )
@@ -21,15 +22,10 @@ from sparse_bandit_envs.arrays import Floats
 DENSE = -1
 
 
-@kernel
-def _extent(factor: Floats, rank: int) -> int:
-    return factor.shape[1] if rank == DENSE else rank
-
-
-@kernel
-def _span(factor: Floats, rank: int, row: int) -> int:
+@inlined
+def _span(d: int, rank: int, row: int) -> int:
     """How many leading entries of a block can be non-zero, rounded up to whole SIMD vectors."""
-    return min(factor.shape[1], (row | 15) + 1) if rank == DENSE else factor.shape[1]
+    return min(d, (row | 15) + 1) if rank == DENSE else d
 
 
 @kernel
@@ -37,8 +33,8 @@ def solve(factor: Floats, rank: int, ridge: float, x: Floats, out: Floats) -> No
     """out = V⁻¹x."""
     sign = 1.0 if rank == DENSE else -1.0
     set_scaled(out, 0.0 if rank == DENSE else 1 / ridge, x)
-    for row in range(0, _extent(factor, rank), 4):
-        span = _span(factor, rank, row)
+    for row in range(0, len(x) if rank == DENSE else rank, 4):
+        span = _span(len(x), rank, row)
         a, b, c, d = four_dots(factor, row, x[:span])
         add_four(out[:span], sign * a, sign * b, sign * c, sign * d, factor, row)
 
@@ -62,7 +58,7 @@ def update(
     shrink = 1 / math.sqrt(1 + variance)
     set_scaled(gain, shrink, gain)
     if rank != DENSE:
-        set_scaled(factor[rank], 1.0, gain)
+        set_scaled(factor[rank, : len(x)], 1.0, gain)
     step = shrink * (y - dot(x, mean))
     add_scaled(mean, step, gain)
     return variance, step
@@ -74,7 +70,7 @@ def _rotate_in(factor: Floats, x: Floats, solved: Floats) -> float:
     clear(solved)
     variance = 0.0
     for row in range(0, len(x), 4):
-        span = _span(factor, DENSE, row)
+        span = _span(len(x), DENSE, row)
         a, b, c, d = four_dots(factor, row, x[:span])
         keep_a, mix_a, variance = _rotation(variance, a)
         keep_b, mix_b, variance = _rotation(variance, b)
@@ -90,7 +86,7 @@ def _rotate_in(factor: Floats, x: Floats, solved: Floats) -> float:
     return variance
 
 
-@kernel
+@inlined
 def _rotation(variance: float, entry: float) -> tuple[float, float, float]:
     after = variance + entry * entry
     scale = 1 / math.sqrt((1 + variance) * (1 + after))
@@ -98,21 +94,17 @@ def _rotation(variance: float, entry: float) -> tuple[float, float, float]:
 
 
 @kernel
-def draw(
-    factor: Floats, rank: int, ridge: float, rows: Floats, normals: Floats, work: Floats, out: Floats
-) -> None:
-    """out ~ N(0, V⁻¹): Wᵀz, or V⁻¹(√ridge·z + Xᵀz′) for the `rows` X."""
-    if rank == DENSE:
-        clear(out)
-        for row in range(0, len(out), 4):
-            z = normals[row:]
-            add_four(out[: _span(factor, rank, row)], z[0], z[1], z[2], z[3], factor, row)
-    else:
-        set_scaled(work, math.sqrt(ridge), normals)
-        for row in range(0, rank, 4):
-            z = normals[len(out) + row :]
-            add_four(work, z[0], z[1], z[2], z[3], rows, row)
-        solve(factor, rank, ridge, work, out)
+def condition(draws: Floats, count: int, x: Floats, gain: Floats, variance: float) -> None:
+    """Turn draws from N(0, V⁻¹) into draws from the V⁻¹ that has just taken in x (Potter's update)."""
+    share = 1 / (1 + math.sqrt(1 + variance))
+    for row in range(count):
+        add_scaled(draws[row], -share * dot(x, draws[row]), gain)
+
+
+@kernel
+def shift(deviation: Floats, scale: float, mean: Floats) -> None:
+    for j in range(len(mean)):
+        deviation[j] = mean[j] + scale * deviation[j]
 
 
 @kernel
@@ -120,8 +112,8 @@ def variances(factor: Floats, rank: int, ridge: float, arms: Floats, out: Floats
     """out[k] = arms[k]ᵀV⁻¹arms[k]."""
     clear(out)
     last = len(arms) - 1
-    for row in range(0, _extent(factor, rank), 4):
-        span = _span(factor, rank, row)
+    for row in range(0, arms.shape[1] if rank == DENSE else rank, 4):
+        span = _span(arms.shape[1], rank, row)
         for k in range(0, len(arms), 4):
             w, x, y, z = arms[k], arms[min(k + 1, last)], arms[min(k + 2, last)], arms[min(k + 3, last)]
             for offset, energy in enumerate(_block_energies(factor, row, w[:span], x, y, z)):
@@ -132,7 +124,7 @@ def variances(factor: Floats, rank: int, ridge: float, arms: Floats, out: Floats
             out[k] = dot(arms[k], arms[k]) / ridge - out[k]
 
 
-@kernel
+@inlined
 def _block_energies(
     factor: Floats, row: int, w: Floats, x: Floats, y: Floats, z: Floats
 ) -> tuple[float, float, float, float]:

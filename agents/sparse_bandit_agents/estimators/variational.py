@@ -17,7 +17,7 @@ class VariationalPosterior:
     def __init__(self, history: History, noise_std: float, rate: float, odds: float) -> None:
         self.history, self._precision, self._rate, self._odds = history, noise_std**-2, rate, odds
         self._fit = np.zeros((3, history.d))
-        self._fit[2] = 1 / rate
+        self._restart_at = 0.0
 
     @property
     def inclusion(self) -> Floats:
@@ -26,6 +26,9 @@ class VariationalPosterior:
     def refit(self, tolerance: float = 0.1, sweeps: int = 10) -> None:
         """Sweep until no coordinate's mean moves by `tolerance` standard errors."""
         history = self.history
+        if history.count >= self._restart_at:  # a fit to few rows can be a local optimum that later rows keep
+            self._fit[:2], self._fit[2] = 0.0, 1 / self._rate
+            self._restart_at, sweeps = 1.1 * history.count, 3 * sweeps
         for _ in range(sweeps):
             data = history.current()
             means = self._fit[0] * self._fit[1]

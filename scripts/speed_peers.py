@@ -1,0 +1,165 @@
+"""What a user would write without this package. `benchmark_speed.py` times ours against these.
+
+Run as a script, this file is the plain NumPy and scikit-learn program for the paper's Case 1.
+"""
+
+import sys
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.linalg.blas import dger
+
+CASE_1_VALUES = [0.792, 0.045, 0.030, 0.140, 0.883]
+
+
+class ExpertLinUCB:
+    """V⁻¹ is updated in place by BLAS, and a fixed set's means and widths in O(Kd)."""
+
+    def __init__(self, problem: Any, rng: Any) -> None:
+        self.inverse, self.theta = np.eye(problem.d, order="F"), np.zeros(problem.d)
+        self.arms = problem.fixed_actions.arms if problem.fixed_actions else None
+        if self.arms is not None:
+            self.means, self.variances = np.zeros(len(self.arms)), np.einsum("ij,ij->i", self.arms, self.arms)
+
+    def act(self, obs: Any) -> Any:
+        if self.arms is not None:
+            return (self.means + np.sqrt(self.variances)).argmax()
+        return (obs @ self.theta + np.sqrt(np.einsum("ij,ij->i", obs @ self.inverse, obs))).argmax()
+
+    def observe(self, x: Any, y: float) -> None:
+        u = self.inverse @ x
+        shrink = 1 / (1 + x @ u)
+        step = shrink * (y - x @ self.theta)
+        self.theta += step * u
+        dger(-shrink, u, u, a=self.inverse, overwrite_a=True)
+        if self.arms is not None:
+            overlap = self.arms @ u
+            self.means += step * overlap
+            self.variances -= shrink * overlap * overlap
+
+
+class ExpertLinTS:
+    """A square root of V⁻¹ is updated in place by BLAS."""
+
+    def __init__(self, problem: Any, rng: Any) -> None:
+        self.root, self.theta, self.rng = np.eye(problem.d, order="F"), np.zeros(problem.d), rng
+        self.arms = problem.fixed_actions.arms if problem.fixed_actions else None
+
+    def act(self, obs: Any) -> Any:
+        draw = self.theta + 0.25 * (self.root @ self.rng.standard_normal(len(self.theta)))
+        return ((obs if self.arms is None else self.arms) @ draw).argmax()
+
+    def observe(self, x: Any, y: float) -> None:
+        v = x @ self.root
+        u, total = self.root @ v, 1 + v @ v
+        self.theta += (y - x @ self.theta) / total * u
+        dger(-1 / (total + np.sqrt(total)), u, v, a=self.root, overwrite_a=True)
+
+
+def refit(rows: Any, targets: Any, alpha: float) -> Any:
+    from sklearn.linear_model import Lasso
+
+    with warnings.catch_warnings(action="ignore"):  # small penalties stop at the iteration limit
+        return Lasso(alpha=alpha, fit_intercept=False).fit(rows, targets).coef_
+
+
+class RefitSALasso:
+    def __init__(self, problem: Any, rng: Any) -> None:
+        self.rows, self.targets = np.zeros((problem.horizon, problem.d)), np.zeros(problem.horizon)
+        self.arms = problem.fixed_actions.arms if problem.fixed_actions else None
+        self.theta, self.t, self.rng = np.zeros(problem.d), 0, rng
+
+    def act(self, obs: Any) -> Any:
+        scores = (obs if self.arms is None else self.arms) @ self.theta
+        return scores.argmax() if self.theta.any() else self.rng.integers(len(scores))
+
+    def observe(self, x: Any, y: float) -> None:
+        self.t += 1
+        self.learn(x, y, 0.4 * np.sqrt((4 * np.log(self.t) + 2 * np.log(len(x))) / self.t))
+
+    def learn(self, x: Any, y: float, alpha: float) -> None:
+        self.rows[self.t - 1], self.targets[self.t - 1] = x, y
+        if self.t > 5:
+            self.theta = refit(self.rows[: self.t], self.targets[: self.t], alpha)
+
+
+class LibrarySALasso(RefitSALasso):
+    """The streaming Lasso of the contextualbandits package."""
+
+    def __init__(self, problem: Any, rng: Any) -> None:
+        from contextualbandits.linreg import ElasticNet
+
+        super().__init__(problem, rng)
+        self.model = ElasticNet(l1=1.0, l2=1e-6, fit_intercept=False, use_float=False)
+
+    def learn(self, x: Any, y: float, alpha: float) -> None:
+        self.model.l1 = alpha * self.t
+        self.model.partial_fit(x[None], np.array([y]))
+        if self.t > 5:
+            self.theta = self.model.coef_
+
+
+class RefitLassoBandit:
+    def __init__(self, problem: Any, rng: Any) -> None:
+        self.k, self.t, self.rng = problem.n_arms, 0, rng
+        self.coefs = np.zeros((2, self.k, problem.context_dim or self.k * problem.d))
+        self.data: Any = [[([], []) for _ in range(self.k)] for _ in range(2)]
+
+    def act(self, obs: Any) -> Any:
+        self.context = obs.reshape(-1)
+        block, self.arm = divmod(self.t, self.k)
+        self.forced = block & (block + 1) == 0
+        if not self.forced:
+            rough, fine = self.coefs @ self.context
+            self.arm = np.where(rough >= rough.max() - 2.5, fine, -np.inf).argmax()
+        return self.arm
+
+    def observe(self, x: Any, y: float) -> None:
+        self.t += 1
+        alphas = 0.05, 0.05 * np.sqrt(np.log(self.t * len(self.context)) / self.t)
+        for kind in (0, 1) if self.forced else (1,):
+            rows, targets = self.data[kind][self.arm]
+            rows.append(self.context)
+            targets.append(y)
+            if self.t > 5:
+                self.coefs[kind, self.arm] = refit(np.array(rows), np.array(targets), alphas[kind])
+
+
+def plain_case_1(agent: str, seed: int, d: int = 100, k: int = 20, n: int = 1000, rho: float = 0.3) -> float:
+    """One run of one of five agents, in the style of a paper's script."""
+    rng = np.random.default_rng(seed)
+    theta, estimate, inverse, b = np.zeros(d), np.zeros(d), np.eye(d), np.zeros(d)
+    theta[rng.choice(d, 5, replace=False)] = CASE_1_VALUES
+    rows, targets, regret = np.zeros((n, d)), np.zeros(n), 0.0
+    for t in range(1, n + 1):
+        arms = np.sqrt(1 - rho) * rng.standard_normal((k, d)) + np.sqrt(rho) * rng.standard_normal(d)
+        scores, rate = arms @ estimate, np.sqrt(np.log(t * d) / t)
+        if agent == "linucb":
+            scores += np.sqrt(((arms @ inverse) * arms).sum(axis=1))
+        if agent == "lints":
+            scores += 0.25 * arms @ (np.linalg.cholesky(inverse) @ rng.standard_normal(d))
+        explore = {"estc": float(t <= 129), "dr-lasso": 1.0 if t < 10 else min(1.0, rate)}.get(agent, 0.0)
+        arm = rng.integers(k) if rng.random() < explore or not scores.any() else scores.argmax()
+        x, means = arms[arm], arms @ theta
+        y, regret = means[arm] + rng.standard_normal(), regret + means.max() - means[arm]
+        rows[t - 1], targets[t - 1] = x, y
+        if agent in ("linucb", "lints"):
+            u = inverse @ x
+            inverse -= np.outer(u, u) / (1 + x @ u)
+            b += y * x
+            estimate = inverse @ b
+        elif agent == "estc" and t == 129:
+            estimate = refit(rows[:t], targets[:t], np.sqrt(np.log(d) / t))
+        elif agent == "sa-lasso" and t > 5:
+            estimate = refit(rows[:t], targets[:t], 0.4 * np.sqrt((4 * np.log(t) + 2 * np.log(d)) / t))
+        elif agent == "dr-lasso":
+            chance, rows[t - 1] = explore / k + (1 - explore) * (arm == scores.argmax()), arms.mean(axis=0)
+            targets[t - 1] = np.clip(rows[t - 1] @ estimate + (y - x @ estimate) / (k * chance), -3, 3)
+            estimate = refit(rows[:t], targets[:t], 0.5 * rate) if t > 5 else estimate
+    return float(regret)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[2:]:
+        print(name, np.mean([plain_case_1(name, seed) for seed in range(int(sys.argv[1]))]))
