@@ -61,7 +61,7 @@ def _promising_arms(arms: Floats, target: Floats) -> np.typing.NDArray[np.bool_]
             gains = _quadratic(arms, (vectors * emphasis) @ vectors.T) / emphasis.sum()
             weights *= (gains + 1e-12) ** (1 / power)
             weights /= weights.sum()
-    chosen = gains > 0.97
+    chosen = np.asarray(gains > 0.97)
     chosen[linalg.qr(arms.T, mode="r", pivoting=True)[1][: arms.shape[1]]] = True  # these span
     return chosen
 
@@ -102,8 +102,8 @@ class _NewtonSystem:
     def advance(self) -> tuple[Floats, Floats]:
         gap = np.vdot(self.slack, self.dual) + self.mass @ self.room
         d_mass, d_slack, d_dual, d_room, primal, dual = self._step(0 * self.dual, 0 * self.mass)
-        reached = np.vdot(self.slack + primal * d_slack, self.dual + dual * d_dual)
-        reached += (self.mass + primal * d_mass) @ (self.room + dual * d_room)
+        reached = float(np.vdot(self.slack + primal * d_slack, self.dual + dual * d_dual))
+        reached += float((self.mass + primal * d_mass) @ (self.room + dual * d_room))
         centre = max((reached / gap) ** 2, 0.02) * gap / sum(self.arms.shape)
         d_mass, _, d_dual, _, primal, dual = self._step(
             centre * self.inverse - self.inverse @ d_slack @ d_dual, (centre - d_mass * d_room) / self.mass

@@ -82,7 +82,8 @@ class FreeThetaEnv(SparseBanditEnv):
 
     def _draw_block(self, rng: Rng) -> Floats:
         support = rng.choice(self.d, self.s, replace=False)
-        values = rng.uniform(*self.signal, size=self.s) if self.values is None else self.values
+        low, high = self.signal
+        values = rng.uniform(low, high, self.s) if self.values is None else self.values
         theta = np.zeros(self.d)
         if self.tail and self.s < self.d:
             theta = rng.standard_normal(self.d)

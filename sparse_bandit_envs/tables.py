@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -91,7 +92,7 @@ def read_table(path: Path, header: bool | None) -> Table:
         raise InputError(f"{path} has no rows of data. Add some, or name another file.")
     lines, rows = zip(*numbered[heading:], strict=True)
     titles = numbered[heading - 1][1] if heading else [str(index) for index in range(len(rows[0]))]
-    if header and all(map(looks_like_number, titles)) and titles != [str(i) for i in range(len(titles))]:
+    if header and _is_data(titles, rows):
         raise InputError(f"{path}: the first row holds numbers, not column names. Pass header=False.")
 
     named = list(zip(titles, zip(*rows, strict=True), strict=True))
@@ -152,6 +153,13 @@ def _without_title(path: Path, numbered: list[tuple[int, list[str]]]) -> list[tu
         if len(row) < width or extent > width:
             raise InputError(f"{path}, line {line}: {extent} cells in a table of {width}. Mend or remove it.")
     return [(line, row[:width]) for line, row in numbered[start:]]
+
+
+def _is_data(titles: list[str], rows: Sequence[list[str]]) -> bool:
+    """Whether every column of numbers is headed by one more number, other than its own position."""
+    numeric = [index for index, cell in enumerate(rows[0]) if looks_like_number(cell)]
+    numbered = all(titles[index] == str(index) for index in numeric) and len(numeric) > 1
+    return bool(numeric) and not numbered and all(looks_like_number(titles[index]) for index in numeric)
 
 
 def _count_word_rows(rows: list[list[str]]) -> int:

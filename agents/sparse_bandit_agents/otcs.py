@@ -47,7 +47,7 @@ class OTCS(Agent):
 
     def act(self, obs: Any) -> Action:
         self._regressor = self._regressor or self._start(obs)
-        radius = math.sqrt(max(0.0, self._beta - self._q + self._b @ self._optimist.posterior.mean))
+        radius = math.sqrt(max(0.0, self._beta - self._q + float(self._b @ self._optimist.posterior.mean)))
         return self._optimist.choose(obs, self.radius_scale * radius, self.rng)
 
     def _learn(self, x: Floats, y: float) -> None:

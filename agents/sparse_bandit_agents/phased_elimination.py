@@ -11,14 +11,14 @@ from sparse_bandit_envs import Problem, checks
 from sparse_bandit_envs.arrays import Floats, Rng
 from sparse_bandit_envs.design import distinct_rows, span_coordinates
 
-PRACTICAL_CONFIDENCE = 0.006
-
 
 class Elimination:
     """The algorithm itself, on any (K, r) view of a fixed list of arms."""
 
-    def __init__(self, problem: Problem, arms: Floats, confidence: float, rng: Rng) -> None:
-        self._problem, self._arms, self._confidence = problem, arms, confidence
+    def __init__(self, problem: Problem, arms: Floats, confidence: float | None, rng: Rng) -> None:
+        # A longer run can afford more caution, and pays more for eliminating the best arm.
+        practical = min(1.0, math.sqrt(problem.horizon / min(arms.shape)) / 1000)
+        self._problem, self._arms, self.confidence = problem, arms, confidence or practical
         shuffled = rng.permutation(len(arms))  # so that no tie goes to the lowest number
         self.survivors = shuffled[distinct_rows(arms[shuffled])[0]]
         self.phase = 0
@@ -32,7 +32,7 @@ class Elimination:
         self._coordinates = span_coordinates(self._arms[self.survivors])[0]
         log_term = math.log(len(self._arms) * phase * (phase + 1) * horizon)
         pulls = 2 * noise_level(self._problem) ** 2 * self._coordinates.shape[1] * 4.0**phase * log_term
-        pulls = min(self._confidence * pulls, horizon)  # a longer phase would never end
+        pulls = min(self.confidence * pulls, horizon)  # a longer phase would never end
         self._counts = np.ceil(pulls * g_optimal_design(self._coordinates)).astype(np.intp)
         # Spread each arm's pulls evenly, so that a phase cut short still follows the design.
         times = np.concatenate([(np.arange(count) + 0.5) / count for count in self._counts if count])
@@ -62,13 +62,13 @@ class PhasedElimination(BlockAgent):
 
     grid: ClassVar[Grid] = {"confidence": (0.0005, 0.002, 0.006, 0.02, 0.06, 0.2)}
 
-    def __init__(self, problem: Problem, rng: Rng, confidence: float = PRACTICAL_CONFIDENCE) -> None:
+    def __init__(self, problem: Problem, rng: Rng, confidence: float | None = None) -> None:
         super().__init__(problem, rng)
         arm_count(problem)
         if problem.fixed_actions is None:
             raise Unsupported("it eliminates arms for good, and these arms change every round")
-        self.confidence = checks.positive("confidence", confidence)
-        self.elimination = Elimination(problem, problem.listed(None).arms, self.confidence, self.rng)
+        confidence = None if confidence is None else checks.positive("confidence", confidence)
+        self.elimination = Elimination(problem, problem.arms(None), confidence, self.rng)
 
     def plan(self, obs: Any, limit: int) -> Block:
         return self.elimination.plan(limit)

@@ -8,7 +8,7 @@ import numpy as np
 from sparse_bandit_agents.base import Block, Grid, noise_level
 from sparse_bandit_agents.linucb import oful_radius
 from sparse_bandit_agents.optimism import optimist
-from sparse_bandit_agents.phased_elimination import PRACTICAL_CONFIDENCE, Elimination
+from sparse_bandit_agents.phased_elimination import Elimination
 from sparse_bandit_agents.screening import ScreeningAgent
 from sparse_bandit_envs import ListedSet, Problem, checks
 from sparse_bandit_envs.arrays import Floats, Rng
@@ -34,8 +34,8 @@ class RPE(ScreeningAgent):
         theory: bool = False,
     ) -> None:
         super().__init__(problem, rng, exploration_length, penalty, exploration_scale, penalty_scale, theory)
-        default = 1.0 if theory else PRACTICAL_CONFIDENCE
-        self.confidence = checks.positive("confidence", default if confidence is None else confidence)
+        default = 1.0 if theory else None
+        self.confidence = default if confidence is None else checks.positive("confidence", confidence)
         self._elimination: Elimination | None = None
 
     def _theory_length(self) -> float:

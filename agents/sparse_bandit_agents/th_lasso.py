@@ -40,7 +40,7 @@ class THLasso(Agent):
             return  # the penalty is 0
         penalty = self.lambda0 * math.sqrt(2 * math.log(t) * math.log(self.problem.d) / t)
         sizes = np.abs(self._screen.fit(penalty))
-        kept = sizes > 4 * penalty * math.sqrt(max(1, np.count_nonzero(sizes > 4 * penalty)))
+        kept = sizes > 4 * penalty * math.sqrt(np.count_nonzero(sizes > 4 * penalty) or 1)
         self._least_squares.fit(
             1.0, np.where(kept, 0.0, 1e100)
         )  # no penalty on the kept, no room for the rest

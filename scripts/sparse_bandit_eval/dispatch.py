@@ -1,16 +1,20 @@
 """Where runs happen: in worker processes here, on a Dask cluster, or in this process for debugging."""
 
+import contextlib
 import itertools
 import multiprocessing
+import os
 import queue
 import sys
 import threading
 import time
 import uuid
+import warnings
 from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import psutil
 from joblib.externals import loky
 
 from sparse_bandit_eval import worker
@@ -20,6 +24,9 @@ from sparse_bandit_eval.worker import Task
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
+
+# loky renews a worker whose memory has grown, and no run is lost by it.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="joblib.externals.loky")
 
 
 class Job(NamedTuple):
@@ -67,20 +74,17 @@ class Sandbox:
 
     def run(self, job: Job, setting: Setting) -> Outcome:
         if self._setting != setting:
-            self.kill()
+            self.close()
+            arguments = os.getpid(), setting.folder, setting.path
             self._executor = loky.ProcessPoolExecutor(
-                1,
-                timeout=60,
-                initializer=worker.start,
-                initargs=(setting.folder, setting.path),
-                env=_ONE_THREAD,
+                1, timeout=60, initializer=worker.start, initargs=arguments, env=_ONE_THREAD
             )
             self._setting = setting
         started = time.monotonic()
         try:
             outcome: Outcome = self._executor.submit(worker.run, job.task, job.seed).result()
         except BaseException as error:
-            self.kill()
+            self.close()
             if not isinstance(error, loky.BrokenProcessPool):
                 return Outcome("failed", f"{type(error).__name__}: {error}")
             if (
@@ -94,10 +98,16 @@ class Sandbox:
             )
         return outcome
 
+    def close(self) -> None:
+        if self._setting is not None:
+            self._setting = None
+            self._executor.shutdown(wait=False)
+
     def kill(self) -> None:
-        executor, self._setting = self._executor, None
-        if executor is not None:
-            executor.shutdown(wait=False, kill_workers=True)
+        """End the run under way, from another thread. loky's own `kill_workers` races with `submit`."""
+        for process in list(getattr(self._executor, "_processes", {}).values()):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                psutil.Process(process.pid).kill()
 
 
 def run_here(jobs: Iterable[Job]) -> Finished:
@@ -133,8 +143,9 @@ def run_in_workers(jobs: Iterable[Job], count: int, workers: int, setting: Setti
             finished.put(error)
 
     sandboxes = [Sandbox.acquire() for _ in range(min(workers, count))]
-    for sandbox in sandboxes:
-        threading.Thread(target=serve, args=(sandbox,), daemon=True).start()
+    threads = [threading.Thread(target=serve, args=(sandbox,), daemon=True) for sandbox in sandboxes]
+    for thread in threads:
+        thread.start()
     try:
         for _ in range(count):
             if isinstance(result := finished.get(), BaseException):
@@ -142,8 +153,11 @@ def run_in_workers(jobs: Iterable[Job], count: int, workers: int, setting: Setti
             yield result
     except BaseException:
         stopped.set()
-        for sandbox in sandboxes:
-            sandbox.kill()
+        for sandbox, thread in zip(sandboxes, threads, strict=True):
+            while thread.is_alive():
+                sandbox.kill()
+                thread.join(0.1)
+            sandbox.close()
         raise
     for sandbox in sandboxes:
         sandbox.release()
@@ -152,7 +166,8 @@ def run_in_workers(jobs: Iterable[Job], count: int, workers: int, setting: Setti
 def run_on_cluster(jobs: Iterable[Job], client: Any, setting: Setting) -> Finished:
     from distributed import KilledWorker, as_completed
 
-    waiting, running, stream = iter(jobs), {}, as_completed()
+    waiting, stream = iter(jobs), as_completed()
+    running: dict[Any, Job] = {}
     try:
         while True:
             window = 64 + 4 * sum(client.nthreads().values()) if len(running) < 32 else 0

@@ -83,5 +83,5 @@ def slope_tables(slopes: "pd.DataFrame") -> list[TextTable]:
 
 def caveats(results: Results) -> list[str]:
     count = len(results.plan.seeds)
-    few = f"With {count} seed{'s' * (count > 1)}, an agent's rare failures may not show. Use 100 or more to publish."
+    few = f"With {count} seed{'s' * (count > 1)}, an agent's rare failures may not show. Publish 100 or more."
     return [few] if count < 100 else []

@@ -35,9 +35,9 @@ class Experiment(pydantic.BaseModel):
     envs: dict[str, Any] = {}
     agents: dict[str, Any] = {}
     seeds: Any = 100
-    tuning_seeds: int = pydantic.Field(20, ge=1, le=MAX_RUNS, strict=True)
+    tuning_seeds: int = pydantic.Field(default=20, ge=1, le=MAX_RUNS, strict=True)
     tune: bool = False
-    timeout: float | None = pydantic.Field(None, gt=0, le=1e9)
+    timeout: float | None = pydantic.Field(default=None, gt=0, le=1e9)
     title: str = "Regret"
     suite: str | None = None  # the version of the suite whose reference results these tasks can be ranked in
 
@@ -122,7 +122,7 @@ def _told(place: str, told: Any) -> dict[str, Any]:
         checks.choice(f"field in {place}.told", name, _TOLD_FIELDS)
         check = {"sparsity": checks.integer, "horizon": checks.integer, "noise_std": checks.number}
         keep_none = value is None and name == "min_signal"
-        checked[name] = None if keep_none else check.get(name, checks.positive)(f"told.{name}", value)  # type: ignore[operator]
+        checked[name] = None if keep_none else check.get(name, checks.positive)(f"told.{name}", value)
     return checked
 
 

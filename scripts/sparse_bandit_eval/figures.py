@@ -117,7 +117,7 @@ def regret_figure(results: Results) -> PaperFigure:
             rest = {name: value for name, value in series.cell.env_point.items() if name != axis}
             layout.setdefault(with_point(label, rest), (axis, []))[1].append(series)
     styles = line_styles(series.agent_name for series in results.series)
-    handles = {}
+    handles: dict[str, Any] = {}
     with mpl.rc_context(STYLE):
         figure, all_axes = panels(min(len(layout), MAX_PANELS))
         for axes, (title, (axis, cells)) in zip(all_axes, layout.items(), strict=False):

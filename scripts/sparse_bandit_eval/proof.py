@@ -71,7 +71,7 @@ class LowerBound:
             measured("log-likelihood ratio", "log_likelihood_ratio"),
             measured("bound on KL", "kl_bound"),
             link("bound ≥ KL on the seeds that chose x̃", self.search_kl_bound, self.search_kl),
-            "3. Bretagnolle–Huber: so the agent errs under one of them (D: it plays x* at most half the time)",
+            "3. Bretagnolle–Huber: so it errs under one of them (D: its play in S is at most half of x*)",
             measured("P_θ(D)", "event_probability"),
             measured("P_θ̃(not D)", "alternative_probability"),
             link("P_θ(D) + P_θ̃(not D) ≥ exp(−KL)/2", errors, floor),

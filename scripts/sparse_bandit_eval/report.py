@@ -87,7 +87,7 @@ def _csv(frame: pd.DataFrame) -> str:
     safe = frame.apply(
         lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(as_text)
     )
-    return safe.rename(columns=as_text).to_csv(index=False)
+    return str(safe.rename(columns=as_text).to_csv(index=False))
 
 
 def _latex(table: TextTable) -> str:
@@ -117,7 +117,8 @@ def _latex(table: TextTable) -> str:
 def _page(results: Results, tables: list[TextTable], png: bytes) -> str:
     template = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
     cells = results.plan.cells
-    return jinja2.Template(template, autoescape=True, trim_blocks=True).render(
+    page: jinja2.Template = jinja2.Template(template, autoescape=True, trim_blocks=True)
+    return page.render(
         plan=results.plan,
         tables=tables,
         figure=base64.b64encode(png).decode(),

@@ -138,8 +138,8 @@ class Results:
         ok = [(s.cell.horizon, o) for s in self.series for o in s.outcomes if o.status == "ok"]
         runs = self.runs[self.runs["status"] == "ok"].drop(columns=["status", "regret", "seconds", "message"])
         frame = runs.loc[runs.index.repeat([len(o.regrets) for _, o in ok])].reset_index(drop=True)
-        frame["t"] = np.concatenate([checkpoints(horizon) for horizon, _ in ok] or [[]])
-        frame["regret"] = np.concatenate([o.regrets for _, o in ok] or [[]])
+        frame["t"] = np.concatenate([checkpoints(horizon) for horizon, _ in ok] or [np.zeros(0, int)])
+        frame["regret"] = np.concatenate([o.regrets for _, o in ok] or [np.zeros(0)])
         return frame
 
     def summary(self) -> pd.DataFrame:

@@ -36,7 +36,8 @@ class Store:
     def save(self, key: str, seed: int, outcome: Outcome) -> None:
         self._db.execute(
             "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (key, seed) DO UPDATE "
-            "SET status = excluded.status, message = excluded.message, seconds = excluded.seconds, curve = excluded.curve "
+            "SET status = excluded.status, message = excluded.message, "
+            "seconds = excluded.seconds, curve = excluded.curve "
             "WHERE status = 'failed'",
             (key, seed, *outcome),
         )

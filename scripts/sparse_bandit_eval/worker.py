@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
+import psutil
 
 from sparse_bandit_agents import Unsupported
 from sparse_bandit_agents.registry import AgentFactory
@@ -42,18 +43,20 @@ class Task(NamedTuple):
     timeout: float | None
 
 
-def start(folder: str, path: list[str]) -> None:
+def start(parent: int, folder: str, path: list[str]) -> None:
     """Set up a new worker to see what the caller sees, and to end when its parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     with contextlib.suppress(OSError):
         os.chdir(folder)
     sys.path[:0] = [entry for entry in path if entry not in sys.path]
-    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
 
 
 def _exit_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
     os._exit(1)
 
 
@@ -119,14 +122,16 @@ def _deadline(seconds: float | None) -> Iterator[None]:
         return
     from numba.core import event
 
+    limit: float = seconds
+
     with Path(os.devnull).open("w") as nowhere:
 
         class Clock(event.Listener):  # type: ignore[misc]
             def on_start(self, _: Any) -> None:
-                faulthandler.dump_traceback_later(seconds + 120, exit=True, file=nowhere)
+                faulthandler.dump_traceback_later(limit + 120, exit=True, file=nowhere)
 
             def on_end(self, _: Any) -> None:
-                faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
+                faulthandler.dump_traceback_later(limit, exit=True, file=nowhere)
 
         try:
             with event.install_listener("numba:compiler_lock", clock := Clock()):

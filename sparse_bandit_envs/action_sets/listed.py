@@ -31,7 +31,7 @@ class ListedSet(ActionSet):
 
     def scores(self, w: Floats) -> Floats:
         """⟨x, w⟩ for every arm."""
-        return self._arms.dot(w)  # type: ignore[no-any-return]
+        return self._arms @ w
 
     def argmax(self, w: Floats, rng: Rng) -> int:
         try:

@@ -82,7 +82,7 @@ class History:
             )
             return
         data = self.current()
-        triangle = np.linalg.qr(np.column_stack([self.rows, self.targets]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.column_stack([self.rows, self.targets]), mode="r"))
         self.stored = len(triangle)
         self.rows[:], self.targets[:] = triangle[:, :-1], triangle[:, -1]
         data.counters[[_STORED, _SUMMED]] = self.stored

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparse_bandit_agents.estimators.history import Data, History, gram_slot
 from sparse_bandit_agents.estimators.kernels import add_scaled, kernel
-from sparse_bandit_envs.arrays import Floats, Rng
+from sparse_bandit_envs.arrays import Floats, Indices, Rng
 
 _FOLDED_MEAN = math.sqrt(2 / math.pi)  # E|Z|
 
@@ -15,7 +15,7 @@ class VariationalPosterior:
     """θ_j = Bernoulli(inclusion_j)·N(centres_j, spreads_j²), fitted by warm-started coordinate ascent."""
 
     def __init__(self, history: History, noise_std: float, rate: float, odds: float) -> None:
-        self.history, self._precision, self._rate, self._odds = history, noise_std**-2, rate, odds
+        self.history, self._rate, self._model = history, rate, (noise_std**-2, rate, odds)
         self._fit = np.zeros((3, history.d))
         self._restart_at = 0.0
 
@@ -35,8 +35,7 @@ class VariationalPosterior:
             unexplained = (history.targets - history.rows @ means) @ history.rows
             # Strong coordinates go first, or weaker ones correlated with them would take their place.
             order = np.argsort(-np.abs(unexplained + data.squares * means) / np.sqrt(data.squares + 1e-300))
-            moved = _sweep(data, self._fit, unexplained, order, self._precision, self._rate, self._odds)
-            if moved < tolerance:
+            if _sweep(data, self._fit, unexplained, order, tolerance / 5, *self._model) < tolerance:
                 break
 
     def draw(self, rng: Rng) -> Floats:
@@ -49,7 +48,14 @@ class VariationalPosterior:
 
 @kernel
 def _sweep(
-    data: Data, fit: Floats, unexplained: Floats, order: Floats, precision: float, rate: float, odds: float
+    data: Data,
+    fit: Floats,
+    unexplained: Floats,
+    order: Indices,
+    negligible: float,
+    precision: float,
+    rate: float,
+    odds: float,
 ) -> float:
     prior_logit = math.log(odds) + 0.5 + math.log(rate / _FOLDED_MEAN)
     moved = 0.0
@@ -62,7 +68,7 @@ def _sweep(
         fit[1, j] = math.copysign(size, pull)
         change = fit[0, j] * fit[1, j] - before
         moved = max(moved, abs(change) * math.sqrt(curvature))
-        if abs(change) * math.sqrt(curvature) > 0.02:  # smaller changes wait for the next sweep's exact sum
+        if abs(change) * math.sqrt(curvature) > negligible:  # the rest wait for the next sweep's exact sum
             add_scaled(unexplained, -change, data.cache[gram_slot(data, j)])
     return moved
 

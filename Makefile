@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The pin is for the tests only. Where a CPU build is on offer, it spares gigabytes of CUDA.
+TORCH ?= torch==2.13.0
+
+.PHONY: run test lint
+
+run: .venv/installed
+	$(BIN)/sparse-bandits run $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[dev,dask,sb3]' $(TORCH)
+	touch $@

@@ -1,0 +1,36 @@
+import pandas as pd
+import pytest
+from stable_baselines3 import PPO
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.env_util import make_vec_env
+
+from sparse_bandit_eval import evaluate
+from support import ENV_NAMES, cli, env_id, small, small_arguments
+
+
+@pytest.mark.parametrize("name", ENV_NAMES)
+@pytest.mark.filterwarnings("ignore:.*unconventional shape", "ignore:.*render_mode")
+def test_passes_the_checker_and_trains(name):
+    check_env(small(name))
+    envs = make_vec_env(env_id(name), 2, env_kwargs=small_arguments(name, horizon=10))
+    model = PPO("MlpPolicy", envs, n_steps=16, batch_size=16, n_epochs=1, seed=0, device="cpu")
+    before = model.policy.parameters_to_vector()
+    assert (model.learn(64).policy.parameters_to_vector() != before).any()
+
+
+def test_each_algorithm_plays_the_spaces_that_it_can_and_repeats():
+    envs = {name: {"id": name, **small_arguments(name, horizon=110)} for name in ("Contextual", "Hard")}
+    agents = {name: f"sb3-{name}" for name in ("ppo", "a2c", "dqn", "sac", "td3", "ddpg")}
+    runs, again = (evaluate(envs, agents, seeds=1, jobs=0).runs for _ in range(2))
+    assert (runs["status"] == "unsupported").tolist() == [bool(int(flag)) for flag in "000111001000"]
+    assert "failed" not in set(runs["status"]) and runs["regret"].equals(again["regret"])
+
+
+def test_ppo_beats_uniform_through_the_command_line(tmp_path):
+    instance = ["--env", "Finite", "--set", "d=5", "--set", "n_arms=5", "--set", "horizon=1500"]
+    done = cli(
+        "run", *instance, "--agent", "sb3-ppo", "--agent", "uniform", "--seeds", 3, "--jobs", 1, cwd=tmp_path
+    )
+    assert done.returncode == 0, done.stderr
+    ppo, uniform = pd.read_csv(tmp_path / "results/Finite/summary.csv")["mean"]
+    assert ppo < 0.6 * uniform
