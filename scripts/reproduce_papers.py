@@ -53,7 +53,7 @@ def worst_cases(results: Results, agent: str, *axes: str) -> dict[Any, Floats]:
 
 
 def draw_rates(runs: dict[str, Results], path: Path) -> None:
-    overlays = {
+    overlays: dict[str, tuple[str, str, Any]] = {
         "rate-estc": (
             "Hard instance, worst ε",
             "Eq. (4.4)",

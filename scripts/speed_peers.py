@@ -1,4 +1,4 @@
-"""What a user would write without this package. `benchmark_speed.py` times ours against these.
+"""What a user would write without this package. `benchmark.py` times ours against these.
 
 Run as a script, this file is the plain NumPy and scikit-learn program for the paper's Case 1.
 """
@@ -7,6 +7,7 @@ import sys
 import warnings
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from scipy.linalg.blas import dger
 
@@ -124,6 +125,55 @@ class RefitLassoBandit:
             targets.append(y)
             if self.t > 5:
                 self.coefs[kind, self.arm] = refit(np.array(rows), np.array(targets), alphas[kind])
+
+
+class MinimalFinite(gym.Env[Any, Any]):
+    """The least that a hand-written environment does. It checks nothing."""
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        self.rng, self.t = np.random.default_rng(seed), 0
+        self.theta, self.arms = self.rng.random(100) * (np.arange(100) < 5), self.rng.normal(size=(200, 100))
+        self.means = self.arms @ self.theta
+        self.best = self.means.max()
+        return np.zeros(1, np.float32), {}
+
+    def result(self, obs: Any, x: Any, mean: Any, best: Any) -> Any:
+        self.t += 1
+        info = {"features": x, "regret": float(best - mean)}
+        return obs, float(mean + self.rng.standard_normal()), False, self.t >= 20_000, info
+
+    def step(self, action: Any) -> Any:
+        return self.result(np.zeros(1, np.float32), self.arms[action].copy(), self.means[action], self.best)
+
+
+class MinimalContextual(MinimalFinite):
+    def step(self, action: Any) -> Any:
+        x, means = self.arms[action].copy(), self.arms @ self.theta
+        self.arms = self.rng.standard_normal((20, 100))
+        return self.result(self.arms, x, means[action], means.max())
+
+
+class MinimalHard(MinimalFinite):
+    def step(self, action: Any) -> Any:
+        if action[-1] > 0.5:
+            x = np.where(action < 0, -1.0, 1.0)
+        else:
+            x, top = np.zeros(100), np.abs(action[:-1]).argpartition(-4)[-4:]
+            x[top] = np.sign(action[top])
+        return self.result(np.zeros(1, np.float32), x, x @ self.theta, self.best)
+
+
+def gym_loop(env: Any, agent: str, seed: int = 0) -> float:
+    """One of our agents, stepped by hand."""
+    from sparse_bandit_agents import make_agent
+
+    obs, _ = env.reset(seed=seed)
+    player, regret = make_agent(agent, env.problem, seed), 0.0
+    for _ in range(env.horizon):
+        obs, reward, _, _, info = env.step(player.act(obs))
+        player.observe(info["features"], reward)
+        regret += info["regret"]
+    return regret
 
 
 def plain_case_1(agent: str, seed: int, d: int = 100, k: int = 20, n: int = 1000, rho: float = 0.3) -> float:

@@ -5,21 +5,22 @@ python scripts/update_reference.py [LABEL ...]    # all of the suite's agents by
 
 import json
 import sys
-from typing import Any
+from functools import partial
 
-from sparse_bandit_eval import evaluate, suite
+from sparse_bandit_eval import run_experiment, suite
 from sparse_bandit_eval.experiment import FIRST_TUNING_SEED, read_experiment
 
 
 def main(labels: list[str]) -> None:
-    settings: dict[str, Any] = read_experiment("suite") | {"out": "results/suite", "suite": None}
+    settings = read_experiment("suite")
+    run = partial(run_experiment, "suite", out="results/suite", suite=None)
     agents = {label: settings["agents"][label] for label in labels or settings["agents"]}
     defaults = {label: entry for label, entry in agents.items() if isinstance(entry, str)}
     # Rivals are picked on the tuning seeds, so the untuned agents play those too.
     tuning_seeds = range(FIRST_TUNING_SEED, FIRST_TUNING_SEED + settings["tuning_seeds"])
-    runs = [evaluate(**dict(settings, agents=defaults, seeds=tuning_seeds))] if defaults else []
-    tuning_means = {(s.env_name, s.agent_name): float(s.regrets.mean()) for run in runs for s in run.series}
-    results = evaluate(**dict(settings, agents=agents))
+    runs = [run(agents=defaults, seeds=tuning_seeds)] if defaults else []
+    tuning_means = {(s.env_name, s.agent_name): float(s.regrets.mean()) for part in runs for s in part.series}
+    results = run(agents=agents)
     if results.failed:
         sys.exit("Some runs failed. See results/suite/report.html.")
     tuning_means |= {

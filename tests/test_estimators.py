@@ -12,6 +12,7 @@ from sparse_bandit_agents.estimators.lasso import Lasso
 from sparse_bandit_agents.estimators.ridge import Ridge, SampledRidge
 from sparse_bandit_agents.estimators.seqsew import SeqSew
 from sparse_bandit_agents.estimators.spike_slab import SpikeSlab
+from sparse_bandit_agents.estimators.spike_slab_kernels import SIGN_URN
 from sparse_bandit_agents.estimators.variational import VariationalPosterior
 from sparse_bandit_agents.popart import catoni
 from sparse_bandit_agents.sparse_ids import best_mixture
@@ -107,7 +108,23 @@ def test_the_lasso_is_optimal_with_dependent_columns_and_zero_penalties(rows, d,
         np.testing.assert_allclose(gradient[coef != 0], (weights * np.sign(coef))[coef != 0], atol=1e-6)
 
 
-@pytest.mark.parametrize("slab", [[(1.0, 0.0, 1.0)], [(0.7, 0.0, 0.1), (0.3, 0.8, 0.5)]])
+def urn_probability(slab, centres):
+    """Of one sequence of components: Dirichlet-multinomial in size, and beta-binomial in sign."""
+    if len(slab) == 1:
+        return 1.0
+    counts = [(np.abs(centres) == size).sum() for size in slab[::2, 1]]
+    sizes = special.poch(slab[::2, 0], counts).prod() / special.poch(slab[::2, 0].sum(), len(centres))
+    signs = special.poch(SIGN_URN / 2, [(centres > 0).sum(), (centres < 0).sum()]).prod()
+    return sizes * signs / special.poch(SIGN_URN, len(centres))
+
+
+@pytest.mark.parametrize(
+    "slab",
+    [
+        [(1.0, 0.0, 1.0)],
+        [(w, sign * m, v) for w, m, v in [(2.0, 0.2, 0.1), (1.0, 0.8, 0.5)] for sign in (1, -1)],
+    ],
+)
 def test_the_spike_and_slab_chain_matches_enumeration(slab):
     x, y = regression(12, 4, correlation=1.2)
     slab, log_odds, noise = np.array(slab), np.array([-0.3, -1.0, 0.2]), 0.8
@@ -116,9 +133,9 @@ def test_the_spike_and_slab_chain_matches_enumeration(slab):
         on = np.array(labels) > 0
         if on.sum() > len(log_odds):
             continue
-        share, centre, variance = np.vstack([[1, 0, 0], slab])[list(labels)].T
+        _, centre, variance = np.vstack([[1, 0, 0], slab])[list(labels)].T
         marginal = (x * variance) @ x.T + noise**2 * np.eye(12)
-        weight = share.prod() * np.exp(log_odds[: on.sum()].sum())
+        weight = urn_probability(slab, centre[on]) * np.exp(log_odds[: on.sum()].sum())
         weight *= stats.multivariate_normal.pdf(y, x @ centre, marginal)
         gain = np.linalg.solve(marginal, x * variance).T
         mu = centre + gain @ (y - x @ centre)
@@ -126,7 +143,8 @@ def test_the_spike_and_slab_chain_matches_enumeration(slab):
         square += weight * (np.diag(variance) - gain @ (x * variance) + np.outer(mu, mu))
     draws = SpikeSlab(filled(x, y), noise, slab, log_odds).sample(np.random.default_rng(0), 60_000, moves=3)
     np.testing.assert_allclose((draws.values != 0).mean(axis=0), inclusion / total, atol=0.012)
-    np.testing.assert_allclose(draws.means.mean(axis=0), mean / total, atol=0.012)
+    np.testing.assert_allclose(draws.inclusion, inclusion / total, atol=0.012)
+    np.testing.assert_allclose(draws.mean, mean / total, atol=0.012)
     np.testing.assert_allclose(draws.values.T @ draws.values / 60_000, square / total, atol=0.015)
 
 
@@ -134,7 +152,7 @@ def test_the_chain_finds_a_signal_among_thousands_of_coordinates_at_once():
     x, y = regression(200, 3000, noise=0.2)
     chain = SpikeSlab(filled(x, y), 0.2, np.array([[1.0, 0.0, 1.0]]), np.full(10, -7.0))
     draws = chain.sample(np.random.default_rng(0), 1, moves=60)
-    np.testing.assert_allclose(draws.embed(draws.means[0], 3000)[:4], [1, -0.6, 0.3, 0], atol=0.06)
+    np.testing.assert_allclose(draws.embed(draws.values[0], 3000)[:4], [1, -0.6, 0.3, 0], atol=0.06)
 
 
 def test_the_variational_fit_is_close_to_the_exact_posterior_where_that_factorises():

@@ -35,6 +35,7 @@ _CLASSES = {
     "popart": "PopArt",
     "vbts": "VBTS",
     "sparse-ids": "SparseIDS",
+    "adaptive": "Adaptive",
 }
 _THEORY = {f"{name}-theory": name for name in ("estc", "rpe", "linucb")}
 

@@ -58,7 +58,10 @@ class SparseIDS(Agent):
         )
 
     def _choose(self, candidates: Floats, draws: Draws) -> int:
-        regrets, information = regrets_and_information(draws.values @ candidates.T)
+        rewards = draws.values @ candidates.T
+        means = rewards.mean(axis=0)
+        regrets = np.maximum(rewards.max(axis=1).mean() - means, 0.0)
+        information, _ = best_action_information(rewards - means, rewards.argmax(axis=1))
         first, second, weight = best_mixture(regrets, information, regrets.argsort(kind="stable"))
         return first if self.rng.random() < weight else second
 
@@ -66,15 +69,16 @@ class SparseIDS(Agent):
         self.posterior.history.add(x, y)
 
 
-def regrets_and_information(rewards: Floats) -> tuple[Floats, Floats]:
-    """From (draws, actions) mean rewards: Δ(a), and v(a) = Var E[reward of a | the best action]."""
-    count = len(rewards)
-    best = rewards.argmax(axis=1)
-    means = rewards.sum(axis=0) / count
+def best_action_information(deviations: Floats, best: Indices) -> tuple[Floats, float]:
+    """v(a) = Var E[reward of a | the best action], and the best action's entropy.
+
+    `deviations` holds each draw's mean rewards less their average over draws, and `best` its best action.
+    """
     together = (best[:, None] == best).astype(np.float64)
-    shifts = (together / together.sum(axis=1)) @ rewards - means
-    regrets = rewards[np.arange(count), best].sum() / count - means
-    return np.maximum(regrets, 0.0), np.einsum("ij,ij->j", shifts, shifts) / count
+    sizes = together.sum(axis=1)
+    shifts = (together / sizes) @ deviations
+    count = len(best)
+    return np.einsum("ij,ij->j", shifts, shifts) / count, math.log(count) - float(np.log(sizes).sum()) / count
 
 
 @kernel

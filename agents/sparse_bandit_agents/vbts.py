@@ -13,7 +13,7 @@ from sparse_bandit_envs.arrays import Action, Floats, Rng
 class VBTS(Agent):
     """Greedy on a draw from a mean-field spike-and-slab posterior with inclusion odds `odds` : d."""
 
-    grid: ClassVar[Grid] = {"rate": (0.3, 1.0, 3.0), "odds": (1.0, 5.0, 25.0)}
+    grid: ClassVar[Grid] = {"rate": (0.3, 1.0, 3.0, 8.0), "odds": (1.0, 5.0, 25.0, 100.0)}
 
     def __init__(
         self, problem: Problem, rng: Rng, rate: float = 1.0, odds: float = 1.0, uniform_rounds: int = 5

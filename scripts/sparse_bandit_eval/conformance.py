@@ -16,7 +16,7 @@ from sparse_bandit_eval.roster import Entrant, find_env, make_env
 from sparse_bandit_eval.worker import explain
 
 _ROUNDS = 60
-_SMALL: dict[str, dict[str, Any]] = {
+SMALL_INSTANCES: dict[str, dict[str, Any]] = {
     name.removeprefix("SparseBandit/"): {"d": 12, "s": 3, "horizon": _ROUNDS} for name in ENVIRONMENTS
 } | {"Dataset-v0": {"data": "breast_cancer", "horizon": _ROUNDS}}
 
@@ -39,7 +39,7 @@ def check_agent(agent: Any, **params: Any) -> list[Finding]:
     except TypeError as error:
         remedy = "Write __init__(self, problem, rng), and give every other argument a default."
         return [Finding("constructor", "failed", f"It cannot be built: {error}. {remedy}")]
-    findings = [_check_on(entrant, name) for name in _SMALL]
+    findings = [_check_on(entrant, name) for name in SMALL_INSTANCES]
     if all(finding.status == "unsupported" for finding in findings):
         findings.append(
             Finding("all", "failed", "It plays nothing. Raise Unsupported only where it cannot play.")
@@ -67,7 +67,7 @@ def _check_on(entrant: Entrant, name: str) -> Finding:
 class _Game:
     def __init__(self, entrant: Entrant, name: str) -> None:
         self.played: list[list[float]] = []
-        self.referee = Referee(make_env(find_env(name), _SMALL[name]), 0, self._watch)
+        self.referee = Referee(make_env(find_env(name), SMALL_INSTANCES[name]), 0, self._watch)
         self.agent = build_agent(entrant, self.referee, 0)
 
     def _watch(self, features: Floats, rewards: Floats) -> None:

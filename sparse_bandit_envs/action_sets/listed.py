@@ -41,7 +41,7 @@ class ListedSet(ActionSet):
             raise
 
     def features(self, action: Action) -> Floats:
-        return self.arms.take(action, axis=0)  # type: ignore[no-any-return]
+        return np.asarray(self.arms.take(action, axis=0))
 
     def design(self) -> Design:
         return self._design

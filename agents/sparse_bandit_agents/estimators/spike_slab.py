@@ -14,7 +14,8 @@ class Draws(NamedTuple):
 
     columns: Indices  # sorted
     values: Floats  # (draws, columns)
-    means: Floats  # the same shape: θ's mean given each draw's support
+    mean: Floats  # of all d coordinates, from every move of the chain
+    inclusion: Floats  # likewise
 
     def embed(self, entries: Floats, d: int) -> Floats:
         whole = np.zeros(d)
@@ -25,9 +26,10 @@ class Draws(NamedTuple):
 class SpikeSlab:
     """Each coordinate is 0 or comes from the slab, a mixture of Gaussians.
 
-    `slab` has a row (weight, mean, variance) for each of them. `log_odds[k]` is the log prior ratio of a
-    given support of size k + 1 to one of size k, and its length is the largest size. `slab` and
-    `noise_std` may be changed between calls.
+    `slab` has a row (weight, mean, variance) for each of them: one of mean 0, or pairs with opposite
+    means, whose weights are Dirichlet concentrations. `log_odds[k]` is the log prior ratio of a given
+    support of size k + 1 to one of size k, and its length is the largest size. `history` and `noise_std`
+    may be changed between calls.
     """
 
     def __init__(self, history: History, noise_std: float, slab: Floats, log_odds: Floats) -> None:
@@ -40,7 +42,7 @@ class SpikeSlab:
             means=np.zeros(most),
             covariance=np.zeros((most, most)),
             loadings=np.zeros((most, d)),
-            free=np.zeros((4, d)),
+            free=np.zeros((5, d)),
             weights=np.zeros((len(slab), d)),
             root=np.zeros((most, most)),
         )
@@ -51,15 +53,16 @@ class SpikeSlab:
         history.cache_at_least(2 * self.size)
         room = min(most, self.size + count * moves)
         members = np.full((count, room), -1)
-        values = np.zeros((2, count, room))
+        values, summaries = np.zeros((count, room)), np.zeros((2, history.d))
         uniforms = rng.random((count, moves, 2))
         self.size = kernels.run(
             history.view(), self.chain, self.size, self.noise_std**2, self.slab, self.log_odds,
-            uniforms, rng.standard_normal((count, room)), members, values,
+            uniforms, rng.standard_normal((count, room)), members, values, summaries,
         )  # fmt: skip
         draw, place = np.nonzero(members >= 0)
         used = members[draw, place]
         columns = np.flatnonzero(np.bincount(used))
-        dense = np.zeros((2, count, len(columns)))
-        dense[:, draw, columns.searchsorted(used)] = values[:, draw, place]
-        return Draws(columns, dense[0], dense[1])
+        dense = np.zeros((count, len(columns)))
+        dense[draw, columns.searchsorted(used)] = values[draw, place]
+        summaries /= count * moves
+        return Draws(columns, dense, summaries[0], summaries[1])

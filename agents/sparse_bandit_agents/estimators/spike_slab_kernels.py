@@ -10,11 +10,12 @@ import math
 from typing import NamedTuple
 
 from sparse_bandit_agents.estimators.history import Data, catch_up, gram_slot
-from sparse_bandit_agents.estimators.kernels import add_scaled, clear, dot, kernel, set_scaled
+from sparse_bandit_agents.estimators.kernels import add_scaled, clear, dot, inlined, kernel, set_scaled
 from sparse_bandit_envs.arrays import Floats, Indices
 
-_ENERGY, _SIGNAL, _BARRED, _SCRATCH = range(4)
+_ENERGY, _SIGNAL, _BARRED, _WEIGHT, _PULL = range(5)
 _NEVER = -1e300
+SIGN_URN = 2.0  # the balls that the urn of signs starts with
 
 
 class Chain(NamedTuple):
@@ -23,7 +24,9 @@ class Chain(NamedTuple):
     means: Floats  # of θ_A given A
     covariance: Floats  # of θ_A given A, over σ²: P = (X_AᵀX_A + Λ)⁻¹
     loadings: Floats  # P·X_AᵀX
-    free: Floats  # for each coordinate, what A leaves of x_jᵀx_j and of x_jᵀy; whether it is in A
+    free: (
+        Floats  # by coordinate: what A leaves of x_jᵀx_j and x_jᵀy; if it is in A; its weight, times its mean
+    )
     weights: Floats
     root: Floats
 
@@ -40,6 +43,7 @@ def run(
     normals: Floats,
     members: Indices,
     values: Floats,
+    summaries: Floats,
 ) -> int:
     catch_up(data)
     set_scaled(chain.free[_ENERGY], 1.0, data.squares)
@@ -48,26 +52,32 @@ def run(
         _join(data, chain, place, chain.members[place], chain.components[place], noise, slab)
     for draw in range(len(uniforms)):
         for move in range(uniforms.shape[1]):
-            size = _move(data, chain, size, noise, slab, log_odds, uniforms[draw, move])
-        _draw_values(chain, size, math.sqrt(noise), normals[draw], values[0, draw])
+            size = _move(data, chain, size, noise, slab, log_odds, uniforms[draw, move], summaries)
+        _draw_values(chain, size, math.sqrt(noise), normals[draw], values[draw])
         for place in range(size):
-            members[draw, place], values[1, draw, place] = chain.members[place], chain.means[place]
+            members[draw, place] = chain.members[place]
     return size
 
 
 @kernel
 def _move(
-    data: Data, chain: Chain, size: int, noise: float, slab: Floats, log_odds: Floats, uniforms: Floats
+    data: Data,
+    chain: Chain,
+    size: int,
+    noise: float,
+    slab: Floats,
+    log_odds: Floats,
+    uniforms: Floats,
+    summaries: Floats,
 ) -> int:
     freed = int(uniforms[0] * (size + 1))  # `size` frees none
     rest = size if freed == size else size - 1
-    if rest == len(log_odds):
-        return size
     # The last factor accounts for the chance of freeing the same member again.
-    prior = log_odds[rest] + math.log((rest + 1) / (rest + 2))
+    prior = log_odds[rest] + math.log((rest + 1) / (rest + 2)) if rest < len(log_odds) else _NEVER
     if freed < size:
         chain.free[_BARRED, chain.members[freed]] = 0.0
-    alone = _weigh(chain, freed if freed < size else -1, noise, slab, prior)
+    alone = _weigh(chain, size, freed, noise, slab, prior)
+    _summarise(chain, size, freed, alone, summaries)
     component, j = _choose(chain.weights, alone, uniforms[1])
     if freed < size:
         if j == chain.members[freed] and component == chain.components[freed]:
@@ -81,11 +91,11 @@ def _move(
 
 
 @kernel
-def _weigh(chain: Chain, freed: int, noise: float, slab: Floats, prior: float) -> float:
+def _weigh(chain: Chain, size: int, freed: int, noise: float, slab: Floats, prior: float) -> float:
     """Fill `weights` with each candidate's posterior weight, and return the weight of none joining."""
     energies, signals, barred = chain.free[_ENERGY], chain.free[_SIGNAL], chain.free[_BARRED]
-    loadings, precision, mean = chain.free[_SCRATCH], 0.0, 0.0
-    if freed >= 0:
+    loadings, precision, mean = energies, 0.0, 0.0
+    if freed < size:
         loadings, precision, mean = (
             chain.loadings[freed],
             1 / chain.covariance[freed, freed],
@@ -94,27 +104,78 @@ def _weigh(chain: Chain, freed: int, noise: float, slab: Floats, prior: float) -
     top = 0.0
     for component in range(len(slab)):
         ridge, centre = noise / slab[component, 2], slab[component, 1]
-        base = prior + math.log(slab[component, 0]) - ridge * centre * centre / (2 * noise)
+        base = (
+            prior
+            + math.log(_share(chain, size, freed, slab, component))
+            - ridge * centre * centre / (2 * noise)
+        )
         exponents = chain.weights[component]
         for j in range(len(exponents)):
             pivot = max(energies[j] + precision * loadings[j] * loadings[j], 0.0) + ridge
             signal = signals[j] + precision * loadings[j] * mean + ridge * centre
             exponents[j] = base + barred[j] + signal * signal / (2 * noise * pivot)
-        for j in range(len(exponents)):
-            if exponents[j] > top:
-                top = exponents[j]
+        top = max(top, _largest(exponents))
+    totals, pulls = chain.free[_WEIGHT], chain.free[_PULL]
+    clear(totals)
+    clear(pulls)
     for component in range(len(slab)):
-        ridge, weights = noise / slab[component, 2], chain.weights[component]
+        ridge, centre, weights = noise / slab[component, 2], slab[component, 1], chain.weights[component]
         for j in range(len(weights)):
-            pivot = max(energies[j] + precision * loadings[j] * loadings[j], 0.0) + ridge
-            weights[j] = _exp(weights[j] - top) * math.sqrt(ridge / pivot)
+            share = ridge / (max(energies[j] + precision * loadings[j] * loadings[j], 0.0) + ridge)
+            weights[j] = _exp(weights[j] - top) * math.sqrt(share)
+            totals[j] += weights[j]
+            pulls[j] += weights[j] * share * ((signals[j] + precision * loadings[j] * mean) / ridge + centre)
     return math.exp(-top)
 
 
 @kernel
+def _summarise(chain: Chain, size: int, freed: int, alone: float, summaries: Floats) -> None:
+    """Add θ's mean and its inclusion probabilities given the members kept (Rao-Blackwellisation).
+
+    Unlike an average of draws, this gives a coordinate that is rarely drawn its small, correct mean.
+    """
+    pulls, scale = chain.free[_PULL], 1 / (alone + _total(chain.free[_WEIGHT]))
+    add_scaled(summaries[0], scale, pulls)
+    add_scaled(summaries[1], scale, chain.free[_WEIGHT])
+    released = 0.0
+    if freed < size:
+        released = (chain.means[freed] - scale * dot(pulls, chain.loadings[freed])) / chain.covariance[
+            freed, freed
+        ]
+    for place in range(size):
+        if place != freed:
+            mean = chain.means[place] - scale * dot(pulls, chain.loadings[place])
+            summaries[0, chain.members[place]] += (
+                mean - released * chain.covariance[place, min(freed, size - 1)]
+            )
+            summaries[1, chain.members[place]] += 1
+
+
+@kernel
+def _share(chain: Chain, size: int, freed: int, slab: Floats, component: int) -> float:
+    """The prior chance that the next member comes from `component`, given the other members.
+
+    Size and sign each follow a Pólya urn, so signals are expected to resemble those already found.
+    """
+    centre = slab[component, 1]
+    others = alike = same_sign = 0
+    for place in range(size):
+        if place != freed:
+            other = slab[chain.components[place], 1]
+            others += 1
+            alike += abs(other) == abs(centre)
+            same_sign += other * centre > 0
+    balls = 0.0
+    for row in range(len(slab)):
+        balls += slab[row, 0] * (slab[row, 1] >= 0)
+    share = (slab[component, 0] + alike) / (balls + others)
+    return float(share if centre == 0 else share * (SIGN_URN / 2 + same_sign) / (SIGN_URN + others))
+
+
+@inlined
 def _exp(x: float) -> float:
-    """exp(x) for x ≤ 0 as a polynomial, which vectorises. It is 0 below −64, and off by under 1e-12."""
-    y = max(x, -64.0) / 128
+    """exp(x) for x < 1 as a polynomial, which vectorises. It is 0 below −64, and off by under 1e-12."""
+    y = min(max(x, -64.0), 1.0) / 128
     p = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y * (1 / 720 + y / 5040))))))
     for _ in range(7):
         p *= p
@@ -142,7 +203,16 @@ def _choose(weights: Floats, alone: float, uniform: float) -> tuple[int, int]:
     return -1, -1
 
 
-@kernel
+@inlined
+def _largest(x: Floats) -> float:
+    """The largest entry, rounded down and at least 0. A maximum over integers vectorises."""
+    top = 0
+    for i in range(len(x)):
+        top = max(top, int(min(max(x[i], 0.0), 1e18)))
+    return float(top)
+
+
+@inlined
 def _total(x: Floats) -> float:
     total = 0.0
     for i in range(len(x)):

@@ -1,0 +1,94 @@
+"""A posterior for θ = sparse + dense that learns the signals' number, size and sign, and the noise."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from sparse_bandit_agents.base import noise_level
+from sparse_bandit_agents.estimators.history import History
+from sparse_bandit_agents.estimators.ridge import Ridge
+from sparse_bandit_agents.estimators.spike_slab import SpikeSlab
+from sparse_bandit_envs import Problem
+from sparse_bandit_envs.arrays import Floats, Indices, Rng
+
+_DENSE_NORMS = (0.2, 0.6, 1.8)  # what the dense part's norm may be besides 0, in units of `l2_bound`
+_DENSE_ODDS = 0.03  # of each such level against the one below, where a sparsity is stated
+_NOISE_FACTORS = 1.25 ** np.arange(-10, 11)  # what σ may be, in units of the stated one
+_NOISE_LOG_PRIOR = np.where(_NOISE_FACTORS == 1, 0.0, math.log(0.005))
+
+
+class HierarchicalPosterior:
+    """A Gibbs sampler over the sparse part, the dense part's level and σ.
+
+    The Gaussian dense part is integrated out exactly: a ridge posterior whitens each row, and the
+    spike-and-slab chain runs on the whitened rows of the current level.
+    """
+
+    def __init__(self, problem: Problem, dense: bool = True) -> None:
+        d, self._stated_noise = problem.d, noise_level(problem)
+        known = problem.sparsity < d
+        expected = problem.sparsity if known else min(d, 10)
+        norms = problem.l2_bound * np.array(_DENSE_NORMS if dense else ())
+        self._ridges = [Ridge(d, d * (self._stated_noise / norm) ** 2, problem.horizon) for norm in norms]
+        self._histories = [History(d, problem.horizon) for _ in range(1 + len(norms))]
+        self._log_prior = np.arange(1 + len(norms)) * math.log(_DENSE_ODDS if known else 1.0)
+        self._level = 0
+        log_odds = _size_prior(d, expected, 0.9 if known else 0.0)
+        self._chain = SpikeSlab(self._histories[0], self._stated_noise, _slab(problem, expected), log_odds)
+        self.mean, self.inclusion = np.zeros(d), np.full(d, expected / d)
+
+    @property
+    def noise_std(self) -> float:
+        return self._chain.noise_std
+
+    def update(self, x: Floats, y: float) -> None:
+        self._histories[0].add(x, y)
+        for ridge, history in zip(self._ridges, self._histories[1:], strict=True):
+            _, innovation = ridge.update(x, y)
+            history.add(ridge.ridge * ridge.gain, innovation)
+
+    def sample(self, rng: Rng, count: int) -> Floats:
+        """`count` draws of θ. Also refreshes `mean` and `inclusion`."""
+        sparse = self._chain.sample(rng, count, moves=max(2, 24 // count))
+        draws = np.zeros((count + 1, len(self.mean)))
+        draws[0], draws[1:, sparse.columns] = sparse.mean, sparse.values
+        if self._level:
+            ridge = self._ridges[self._level - 1]
+            draws = ridge.mean + ridge.ridge * ridge.solve(draws)
+            draws[1:] += self.noise_std * ridge.deviations(rng, count)
+        self.mean, self.inclusion = draws[0], sparse.inclusion
+        members = np.flatnonzero(sparse.values[-1])
+        self._resample_level_and_noise(sparse.columns[members], sparse.values[-1, members], rng)
+        return draws[1:]
+
+    def _resample_level_and_noise(self, support: Indices, values: Floats, rng: Rng) -> None:
+        residuals = [history.targets - history.rows[:, support] @ values for history in self._histories]
+        log_dets = np.array([0.0, *(ridge.log_det for ridge in self._ridges)])
+        noises = self._stated_noise * _NOISE_FACTORS
+        by_level = self._log_prior - log_dets / 2
+        by_noise = _NOISE_LOG_PRIOR - self._histories[0].count * np.log(noises)
+        evidence = by_level[:, None] + by_noise - np.outer([r @ r for r in residuals], 0.5 / noises**2)
+        self._level, noise = divmod(int((evidence + rng.gumbel(size=evidence.shape)).argmax()), len(noises))
+        self._chain.history, self._chain.noise_std = self._histories[self._level], float(noises[noise])
+
+
+def _size_prior(d: int, expected: int, trust: float) -> Floats:
+    """The chain's log odds when the support's size is Poisson, or with chance 1 − trust heavy-tailed."""
+    sizes = np.arange(min(d, 3 * expected + 10, max(48, 2 * expected)) + 1)
+    poisson = np.exp(sizes * math.log(expected) - expected - special.gammaln(sizes + 1))
+    heavy = np.minimum((sizes + 1) / (expected + 1), (expected + 1) / (sizes + 1)) ** 2
+    log_prior = np.log(trust * poisson + (1 - trust) * heavy / heavy.sum())
+    return np.asarray(np.diff(log_prior) + np.log(sizes[1:] / (d - sizes[:-1])))
+
+
+def _slab(problem: Problem, expected: int) -> Floats:
+    """For each sign, a broad Gaussian, and a narrow one at the least signal if that is known."""
+    largest = problem.l2_bound / math.sqrt(expected)  # the most that equal signals can be
+    rows = [(1.0, 0.4 * largest, 0.55 * largest)]
+    if least := problem.min_signal:
+        rows = [
+            (1.0, max(largest, 1.25 * least), max(largest - least, least / 4)),
+            (2.0, least, 0.15 * least),
+        ]
+    return np.array([(balls, sign * centre, spread**2) for balls, centre, spread in rows for sign in (1, -1)])
