@@ -44,6 +44,6 @@ if __name__ == "__main__":
         for family in families:
             played = [s for s in results.series if s.agent_name == variant and s.env_name.startswith(family)]
             pair = [s.regrets for s in played], [whole[s.env_name] for s in played]
-            value, low, high = suite.ratio(*map(np.column_stack, pair))
+            value, low, high = suite.ratio(np.column_stack(pair[0]), np.column_stack(pair[1]))
             cells.append(f"{value:.2f}" if family else f"{value:.2f} [{low:.2f}, {high:.2f}]")
         print(f"| {variant} |", " | ".join(cells), "|")

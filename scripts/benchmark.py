@@ -94,7 +94,7 @@ def case_1() -> None:
         run_command("Contextual", agents, 50, jobs, **sets) for jobs in (1, 2)
     )
     print(
-        f"plain script {plain:.1f} s; one worker {one:.1f} s; two {two:.1f} s, {plain / two:.1f}× (target 15×)"
+        f"plain script {plain:.1f} s; one worker {one:.1f} s; two {two:.1f} s, {plain / two:.1f}× (target 15)"
     )
     print(f"two workers are {one / two:.2f}× one (target 1.7×)")
     one, two = (run_command("Contextual", agents, 500, jobs, **sets)[0] for jobs in (1, 2))
@@ -110,9 +110,7 @@ def scale() -> None:
         lambda: evaluate({"hard": {"id": "Hard", **hard}}, {"estc": "estc"}, 1, jobs=0)
     )
     stepping, regret = cpu_seconds(peers.gym_loop, gym.make("SparseBandit/Hard-v0", **hard), "estc")
-    print(
-        f"estc, d=1000, n=10⁷: {blocks:.1f} s, stepping {stepping:.0f} s, {stepping / blocks:.0f}× (target 50×)"
-    )
+    print(f"estc at n=10⁷: {blocks:.1f} s, stepping {stepping:.0f} s, {stepping / blocks:.0f}× (target 50)")
     print(f"  regret {results.runs['regret'][0]} and {regret}")
     wide: dict[str, Any] = {"d": 100_000, "horizon": 10_000}
     for env, agent, sets, target in [
@@ -129,9 +127,7 @@ def scale() -> None:
 
 
 def start_up() -> None:
-    print(
-        f"--help: {min(process('-m', 'sparse_bandit_eval', '--help')[0] for _ in range(3)):.2f} s (target 0.5)"
-    )
+    print(f"--help: {process('-m', 'sparse_bandit_eval', '--help')[0]:.2f} s (target 0.5)")
     tiny = [run_command("Contextual", ["estc", "linucb"], 2, 2, d=10, horizon=50)[0] for _ in range(2)]
     print(f"a second tiny run: {tiny[1]:.1f} s (target about 3)")
 
@@ -144,16 +140,14 @@ def harness() -> None:
         small = run_command("Finite", ["uniform"], 1000, 1, **tiny)
         large = run_command("Finite", ["uniform"], 10_000, 1, folder, **tiny)
         again = run_command("Finite", ["uniform"], 10_000, 1, folder, **tiny)[0]
+    print(f"10,000 runs: {large[0]:.1f} s, the harness adds {(large[0] - bare) / 10:.2f} ms a run (target 2)")
     print(
-        f"10,000 runs: {large[0]:.1f} s, of which the harness adds {(large[0] - bare) / 10:.2f} ms a run (target 2)"
-    )
-    print(
-        f"memory {small[1]:.3f} GB at 1,000 runs and {large[1]:.3f} GB at 10,000; a rerun {again:.1f} s (target 5)"
+        f"memory {small[1]:.3f} GB at 1,000 runs and {large[1]:.3f} at 10,000; rerun {again:.1f} s (target 5)"
     )
 
 
 def everything() -> None:
-    """Microseconds a round, with the environment and start-up, through the Gym loop / evaluate / the command."""
+    """Microseconds a round through the Gym loop / `evaluate`, and seconds for one run as a command."""
     sizes: list[dict[str, Any]] = [{"d": 100}, {"d": 1000}, {"d": 100, "horizon": 10_000}]
     homes = {"setc": "Hypercube", "popart": "Hard", "phased-elimination": "Finite"}
     homes |= dict.fromkeys(["lasso-bandit", "mcp-bandit"], "PerArm")

@@ -7,12 +7,14 @@ import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
+import matplotlib as mpl
 import numpy as np
 
 from sparse_bandit_agents import Unsupported, agent_names, find_agent, make_agent
 from sparse_bandit_envs import ENVIRONMENTS
-from sparse_bandit_eval import suite
+from sparse_bandit_eval import figures, suite
 from sparse_bandit_eval.conformance import SMALL_INSTANCES
 from sparse_bandit_eval.display import figure, interval
 from sparse_bandit_eval.roster import TOLD_SUPPORT, find_env, make_env
@@ -57,8 +59,16 @@ def leaderboard() -> str:
     return markdown(table.header, table.rows)
 
 
-def contests() -> list[tuple[Record, Record, Record]]:
-    """For each task: `adaptive`, and the best classic and best published rivals on the tuning seeds."""
+class Contest(NamedTuple):
+    """One task. The first two rivals are picked on the tuning seeds, and the last on the reported ones."""
+
+    ours: Record
+    classic: Record
+    published: Record
+    hindsight: Record
+
+
+def contests() -> list[Contest]:
     rows = []
     for ours in (record for record in suite.reference() if record.agent == "adaptive"):
         rivals = [
@@ -68,35 +78,69 @@ def contests() -> list[tuple[Record, Record, Record]]:
         ]
         classic = [r for r in rivals if not r.agent.endswith(" tuned") and r.agent not in LATER_WORK]
         first, second = (min(field, key=lambda r: r.tuning_mean or 0) for field in (classic, rivals))
-        rows.append((ours, first, second))
+        rows.append(Contest(ours, first, second, min(rivals, key=lambda r: sum(r.regrets))))
     return rows
 
 
-def _ratio(rows: list[tuple[Record, Record, Record]], rival: int) -> str:
-    value, low, high = suite.ratio(*(np.column_stack([row[i].regrets for row in rows]) for i in (0, rival)))
-    return f"{value:.2f} [{low:.2f}, {high:.2f}]"
+def _ratio(rows: list[Contest], rival: str) -> str:
+    sides = (np.column_stack([getattr(row, side).regrets for row in rows]) for side in ("ours", rival))
+    return "{:.2f} [{:.2f}, {:.2f}]".format(*suite.ratio(*sides))
 
 
 def families() -> str:
-    groups: dict[str, list[tuple[Record, Record, Record]]] = {"all": contests()}
+    groups = {"all": contests()}
     for row in groups["all"]:
-        groups.setdefault(row[0].task.partition("/")[0], []).append(row)
-    rows = [[name, str(len(group)), _ratio(group, 1), _ratio(group, 2)] for name, group in groups.items()]
+        groups.setdefault(row.ours.task.partition("/")[0], []).append(row)
+    rows = [
+        [name, str(len(group)), *(_ratio(group, rival) for rival in Contest._fields[1:])]
+        for name, group in groups.items()
+    ]
     return markdown(
-        ["family", "tasks", "against the best classic default", "against the best tuned rival"], rows
+        ["family", "tasks", "best classic default", "best tuned rival", "best in hindsight"], rows
     )
 
 
 def tasks() -> str:
-    def named(record: Record) -> str:
-        return f"{figure(float(np.mean(record.regrets)))} `{record.agent}`"
-
-    def own(record: Record) -> str:
+    def mean(record: Record) -> str:
         low, high = mean_interval(np.array(record.regrets))
         return f"{figure(float(np.mean(record.regrets)))} {interval(float(low), float(high))}"
 
-    rows = [[row[0].task, own(row[0]), named(row[1]), named(row[2]), _ratio([row], 2)] for row in contests()]
+    rows = [
+        [
+            row.ours.task,
+            mean(row.ours),
+            *(f"{mean(r)} `{r.agent}`" for r in row[1:3]),
+            _ratio([row], "published"),
+        ]
+        for row in contests()
+    ]
     return markdown(["task", "`adaptive`", "best classic default", "best tuned rival", "ratio to it"], rows)
+
+
+def draw_contests(path: Path) -> None:
+    rows = contests()
+    with mpl.rc_context(figures.STYLE):
+        picture, (axes,) = figures.panels(1)
+        picture.set_size_inches(7, 3.9)
+        handles = {}
+        sides = {"classic": "best classic agent at its defaults", "published": "best published agent, tuned"}
+        for index, (side, name) in enumerate(sides.items()):
+            pairs = (
+                [np.array(record.regrets)[:, None] for record in (r.ours, getattr(r, side))] for r in rows
+            )
+            value, low, high = np.array([suite.ratio(*pair) for pair in pairs]).T
+            places, colour = np.arange(len(rows)) + 0.3 * index - 0.15, figures.COLOURS[index]
+            axes.hlines(places, low, high, color=colour, linewidth=1)
+            (handles[f"against the {name}"],) = axes.plot(
+                value, places, "os"[index], color=colour, markersize=4
+            )
+        axes.axvline(1, color="black", linewidth=0.8)
+        figures.log_axes(axes, [0.125, 0.25, 0.5, 1, 2], log_y=False)
+        axes.set_yticks(range(len(rows)), [row.ours.task for row in rows])
+        axes.invert_yaxis()
+        axes.set_xlabel("Regret of adaptive over the rival's, with 95% intervals (lower is better)")
+        figures.add_legend(picture, handles)
+        picture.savefig(path, dpi=150)
 
 
 TABLES: dict[str, Callable[[], str]] = {
@@ -114,3 +158,4 @@ def refreshed(page: str) -> str:
 if __name__ == "__main__":
     for path in DOCS.glob("*.md"):
         path.write_text(refreshed(path.read_text(encoding="utf-8")), encoding="utf-8")
+    draw_contests(DOCS / "figures/suite.png")

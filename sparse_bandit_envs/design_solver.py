@@ -49,21 +49,25 @@ def _value(arms: Floats, target: Floats, weights: Floats) -> float:
 
 def _promising_arms(arms: Floats, target: Floats) -> np.typing.NDArray[np.bool_]:
     """Arms that carry weight, or nearly do, when σ_min is smoothed into a high power mean."""
-    weights = np.full(len(arms), 1 / len(arms))
-    for power in (4, 16, 64, 256):
-        previous = np.log(weights)
-        for step in range(50):
-            current = np.log(weights)
-            ahead = current + step / (step + 3) * (current - previous)  # Nesterov's momentum
-            previous, weights = current, np.exp(ahead - ahead.max()) + 1e-12
-            values, vectors = linalg.eigh(np.diag(target), _moment(arms, weights / weights.sum()))
-            emphasis = (np.maximum(values, 0) / values[-1]) ** power
-            gains = _quadratic(arms, (vectors * emphasis) @ vectors.T) / emphasis.sum()
-            weights *= (gains + 1e-12) ** (1 / power)
-            weights /= weights.sum()
-    chosen = np.asarray(gains > 0.97)
+    from scipy import optimize
+
+    def objective(mass: Floats, power: int) -> tuple[float, Floats]:
+        scaled = arms * np.sqrt(mass / mass.sum())[:, None]
+        values, vectors = linalg.eigh(np.diag(target), scaled.T @ scaled)
+        emphasis = (np.maximum(values, 0) / values[-1]) ** power
+        projected = arms @ (vectors * np.sqrt(emphasis / emphasis.sum()))[:, emphasis > 1e-9]
+        gains = np.vecdot(
+            projected, projected
+        )  # 1 for every arm in use at the optimum, and less for the rest
+        return len(arms) * (np.log(values[-1]) + np.log(emphasis.sum()) / power), (1 - gains) / mass.mean()
+
+    mass = np.ones(len(arms))
+    for power, steps in ((16, 30), (64, 50), (256, 80)):
+        settings = {"bounds": optimize.Bounds(1e-6, np.inf), "options": {"maxiter": steps, "ftol": 0}}
+        mass = optimize.minimize(objective, mass / mass.mean(), power, "L-BFGS-B", jac=True, **settings).x
+    chosen = np.asarray(objective(mass, power)[1] * mass.mean() < 0.03) | (mass > 0.01)
     chosen[linalg.qr(arms.T, mode="r", pivoting=True)[1][: arms.shape[1]]] = True  # these span
-    return chosen
+    return np.asarray(chosen)
 
 
 def _interior_point(arms: Floats, target: Floats, tolerance: float) -> tuple[Floats, Floats]:

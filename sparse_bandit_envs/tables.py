@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ class Table:
     columns: list[tuple[str, ...]]
     lines: list[int]  # where each row stands in the file
     decimal_comma: bool
+    headless: bool  # whether the user said that there is no header
 
     def error(self, column: int, row: int, complaint: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}, column {self.names[column]!r}: {complaint}")
@@ -49,7 +51,9 @@ class Table:
         row = next(row for row, cell in enumerate(cells) if not self._is_number(cell))
         if cells[row].casefold() in _GAPS:
             raise self._gap(column, row)
-        remedy = "Write plain numbers such as 1234.5" + (", or pass header=True." if row == 0 else ".")
+        remedy = "Write plain numbers such as 1234.5" + (
+            ", or pass header=True." if self.headless and row == 0 else "."
+        )
         raise self.error(column, row, f"{cells[row]!r} is not a finite number. {remedy}")
 
     def categories(self, column: int) -> list[str]:
@@ -57,7 +61,7 @@ class Table:
         cells = self.columns[column]
         if "" in cells:
             raise self._gap(column, cells.index(""))
-        return [" ".join(cell.casefold().split()) for cell in cells]
+        return [" ".join(unicodedata.normalize("NFKC", cell).casefold().split()) for cell in cells]
 
     def _gap(self, column: int, row: int) -> InputError:
         return self.error(column, row, "the value is missing. Fill it in, or remove the row or the column.")
@@ -100,7 +104,7 @@ def read_table(path: Path, header: bool | None) -> Table:
     if not named[0][0] and len(named) > 1 and len(set(named[0][1])) == len(rows):
         del named[0]  # the row labels that pandas and R write under an empty heading
     names, columns = (list(part) for part in zip(*named, strict=True))
-    return Table(path, names, columns, list(lines), _has_decimal_commas(path, columns))
+    return Table(path, names, columns, list(lines), _has_decimal_commas(path, columns), header is False)
 
 
 def _read_text(path: Path) -> str:

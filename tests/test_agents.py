@@ -167,7 +167,9 @@ def test_the_order_of_the_arms_does_not_matter(agent):
     assert mean_regret(first, agent, 300) == pytest.approx(mean_regret(last, agent, 300), abs=0.25)
 
 
-@pytest.mark.parametrize("agent", ["linucb", "lints", "sa-lasso", "estc", "rpe", "vbts", "sparse-ids"])
+@pytest.mark.parametrize(
+    "agent", ["linucb", "lints", "sa-lasso", "estc", "rpe", "vbts", "sparse-ids", "adaptive"]
+)
 @pytest.mark.parametrize(("d", "horizon", "limit"), [(5000, 30, 40e6), (6, 3000, 0.6e6)])
 def test_memory_grows_with_neither_d_squared_nor_the_horizon(agent, d, horizon, limit):
     regrets(small("Contextual"), agent)  # loads the compiled code

@@ -31,6 +31,7 @@ HOMES = {
     "popart": ("Hard", {"d": 30, "s": 3, "epsilon": 0.5, "horizon": 20_000}),
     "vbts": FRESH,
     "sparse-ids": HARD,
+    "adaptive": HARD,
 }
 
 

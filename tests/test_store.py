@@ -80,7 +80,8 @@ def test_a_class_in_a_script_is_keyed_by_what_it_uses(tmp_path):
         "from sparse_bandit_eval import evaluate\nARM = 0\ndef pick():\n    return ARM\n"
         "class Mine:\n    def __init__(self, problem, rng): pass\n    def act(self, obs): return pick()\n"
         "    def observe(self, features, reward): pass\n"
-        f"r = evaluate({{'e': {ENV}}}, {{'m': Mine}}, seeds=2, jobs=1, out='out')\nprint(r.executed, r.failed)\n"
+        f"r = evaluate({{'e': {ENV}}}, {{'m': Mine}}, seeds=2, jobs=1, out='out')\n"
+        "print(r.executed, r.failed)\n"
     )
 
     def run(*command):

@@ -34,7 +34,7 @@ def run(
         Names, Option(metavar="ID", help="An environment to use in place of the experiment's.")
     ] = None,
     sets: Annotated[
-        Names, Option("--set", metavar="NAME=VALUE", help="An argument of every environment.")
+        Names, Option("--set", metavar="NAME=VALUE", help="An argument of the environments.")
     ] = None,
     sweep: Annotated[Names, Option(metavar="NAME=[A,B]", help="Values of such an argument.")] = None,
     agent: Annotated[Names, Option(metavar="NAME", help=f"An agent to add. {_AGENT_HELP}")] = None,

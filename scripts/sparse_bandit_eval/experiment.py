@@ -52,6 +52,14 @@ class Experiment(pydantic.BaseModel):
             place = ".".join(map(str, first["loc"]))
             raise InputError(f"{place}: {first['msg']}, not {first['input']!r:.60}.") from None
 
+    def ranked_suite(self) -> str | None:
+        """The suite's version, if every environment is one of its tasks, unchanged."""
+        if self.suite is None:
+            return None
+        official = read_experiment("suite")
+        unchanged = all(repr(official["envs"].get(label)) == repr(env) for label, env in self.envs.items())
+        return official["suite"] if unchanged else None
+
     def seed_list(self) -> list[int]:
         return seed_list(self.seeds)
 

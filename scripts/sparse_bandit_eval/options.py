@@ -1,12 +1,14 @@
 """From the command line's options to an experiment's settings."""
 
 import ast
+import inspect
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from sparse_bandit_envs import InputError, checks
 from sparse_bandit_eval.experiment import Experiment, read_experiment
+from sparse_bandit_eval.roster import env_creator, find_env
 
 DEMO = "demo"
 
@@ -60,31 +62,34 @@ def experiment_settings(
         }
 
     fixed, swept = assignments("--set", sets), assignments("--sweep", sweeps)
-    for entry in experiment.envs.values():
-        _override(entry, fixed, swept)
+    for name in (*fixed, *swept):
+        entries = list(experiment.envs.values())
+        for entry in [entry for entry in entries if _takes(entry, name)] or entries:
+            _override(entry, name, fixed, swept)
     for name, value in assignments("--param", params).items():
         label, _, parameter = name.rpartition(".")
         if label not in experiment.agents:
             raise InputError(
                 f"--param takes AGENT.NAME=VALUE. {checks.unknown('agent', label, experiment.agents)}"
             )
-        _override(experiment.agents[label], {parameter: value}, {})
-    if envs or fixed or swept:
-        experiment.suite = None  # these are no longer the suite's tasks
+        _override(experiment.agents[label], parameter, {parameter: value}, {})
     if not source and (fixed or swept) and not envs:  # the demo's labels state its arguments
         experiment.envs = {label.partition(":")[0]: entry for label, entry in experiment.envs.items()}
     return dict(experiment)
 
 
-def _override(entry: dict[str, Any], fixed: dict[str, Any], swept: dict[str, Any]) -> None:
-    for name in (*fixed, *swept):
-        entry.pop(name, None)
-        for grid in (entry.get("sweep"), entry.get("tune")):
-            if isinstance(grid, dict):
-                grid.pop(name, None)
-    entry |= fixed
-    if swept:
-        entry["sweep"] = entry.get("sweep", {}) | swept
+def _takes(entry: dict[str, Any], name: str) -> bool:
+    return name in inspect.signature(env_creator(find_env(str(entry.get("id")))).__init__).parameters
+
+
+def _override(entry: dict[str, Any], name: str, fixed: dict[str, Any], swept: dict[str, Any]) -> None:
+    for table in (entry, entry.get("sweep"), entry.get("tune")):
+        if isinstance(table, dict):
+            table.pop(name, None)
+    if name in fixed:
+        entry[name] = fixed[name]
+    if name in swept:
+        entry["sweep"] = entry.get("sweep", {}) | {name: swept[name]}
 
 
 def default_folder(source: str | None, envs: list[str]) -> Path:

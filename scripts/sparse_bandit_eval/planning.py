@@ -37,40 +37,49 @@ def make_plan(experiment: Experiment) -> tuple[Plan, dict[str, Task]]:
     for label, entry in agents.items():
         with _blamed_on(f"agents.{label}"):
             lineup += [(label, entry, point, _candidates(entry, point)) for point in _points(entry.sweep)]
-    cells, tasks = [], {}
+    tasks: dict[str, Task] = {}
+
+    def candidate(env: Parcel, agent: Parcel, values: dict[str, Any]) -> Candidate:
+        key = digest([installation(), env.key, agent.key])
+        tasks[key] = Task(env, agent, installation(), experiment.timeout)
+        return Candidate(values=_plain(values), key=key)
+
+    cells = []
     for env_label, env in envs.items():
         for env_point in _points(env.sweep):
             with _blamed_on(f"envs.{env_label}"):
-                env_parcel, horizon = _pack_env(env.id, env.arguments | env_point)
-            for label, entry, point, settings in lineup:
-                if entry.only is not None and env_label not in entry.only:
-                    continue
-                candidates = []
-                for values, parcel in settings:
-                    key = digest([installation(), env_parcel.key, parcel.key])
-                    tasks[key] = Task(env_parcel, parcel, installation(), experiment.timeout)
-                    candidates.append(Candidate(values=_plain(values), key=key))
-                told = {"told": entry.told} if entry.told else {}
-                cells.append(
-                    Cell(
-                        env=env_label,
-                        agent=label,
-                        env_call=_call(find_env(env.id).id, env.arguments),
-                        agent_call=_call(entry.id, entry.arguments | told),
-                        env_point=_plain(env_point),
-                        agent_point=_plain(point),
-                        horizon=horizon,
-                        candidates=candidates,
-                    )
+                packed, horizon = _pack_env(env.id, env.arguments | env_point)
+            cells += [
+                Cell(
+                    env=env_label,
+                    agent=label,
+                    env_call=_call(find_env(env.id).id, env.arguments),
+                    agent_call=_call(
+                        entry.id, entry.arguments | ({"told": entry.told} if entry.told else {})
+                    ),
+                    env_point=_plain(env_point),
+                    agent_point=_plain(point),
+                    horizon=horizon,
+                    candidates=[candidate(packed, parcel, values) for values, parcel in settings],
                 )
+                for label, entry, point, settings in lineup
+                if entry.only is None or env_label in entry.only
+            ]
     if not cells:
         raise InputError("No agent plays any environment. Check the agents' `only` lists.")
     tuning_seeds = list(range(FIRST_TUNING_SEED, FIRST_TUNING_SEED + experiment.tuning_seeds))
     if any(len(cell.candidates) > 1 for cell in cells) and set(seeds) & set(tuning_seeds):
         raise InputError("Seeds from 2³¹ are kept for tuning. Report on smaller ones.")
     versions = {"sparse-bandits": metadata.version("sparse-bandits")} | library_versions()
-    shared = {"title": experiment.title, "suite": experiment.suite, "versions": versions}
-    return Plan(seeds=seeds, tuning_seeds=tuning_seeds, cells=cells, **shared), tasks  # type: ignore[arg-type]
+    plan = Plan(
+        title=experiment.title,
+        suite=experiment.ranked_suite(),
+        seeds=seeds,
+        tuning_seeds=tuning_seeds,
+        versions=versions,
+        cells=cells,
+    )
+    return plan, tasks
 
 
 @contextlib.contextmanager

@@ -18,6 +18,7 @@ from sparse_bandit_eval.loop import Referee, build_agent, play
 from sparse_bandit_eval.roster import Entrant
 from sparse_bandit_eval.second_moment import SecondMoment, least_explored
 from sparse_bandit_eval.statistics import mean_interval, proportion_interval
+from sparse_bandit_eval.worker import explain
 
 Interval = tuple[float, float]
 
@@ -157,6 +158,8 @@ def _run(entrant: Entrant, env: HardEnv, seed: int, watcher: Any) -> float:
             play(build_agent(entrant, referee, seed), referee)
         except Unsupported as reason:
             raise InputError(f"The agent cannot play the hard instance: {reason}. Choose another.") from None
+        except Exception as error:
+            raise InputError(f"The agent failed at seed {seed}: {explain(error)}") from error
     return referee.regret
 
 

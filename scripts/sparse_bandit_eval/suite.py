@@ -3,18 +3,18 @@
 import json
 import math
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparse_bandit_envs.arrays import Floats
 from sparse_bandit_eval.display import TextTable, duration, figure, interval
+from sparse_bandit_eval.experiment import BUILT_IN, read_experiment
 from sparse_bandit_eval.results import Results
 from sparse_bandit_eval.roster import TOLD_SUPPORT
 from sparse_bandit_eval.statistics import resampled_means
 
-REFERENCE = Path(__file__).with_name("experiments") / "suite-reference.jsonl"
+REFERENCE = BUILT_IN / "suite-reference.jsonl"
 
 
 class Record(NamedTuple):
@@ -81,7 +81,7 @@ def leaderboard(entries: list[Record], yours: frozenset[str] = frozenset()) -> T
         rows.append([str(rank) if ranked else "–", agent, *cells])
     note = (
         "The score is the geometric mean, over the tasks played, of (regret + 1)/(the task's best + 1). "
-        "Only agents that play every task are ranked. Reference times are from another machine."
+        "Only agents that play every task are ranked. The reference results' times were not measured here."
     )
     header = ["rank", "agent", "score", "95% interval", "tasks", "time a round"]
     return TextTable("Leaderboard", header, rows, words=2, notes=(note,))
@@ -89,7 +89,7 @@ def leaderboard(entries: list[Record], yours: frozenset[str] = frozenset()) -> T
 
 def leaderboard_tables(results: Results) -> list[TextTable]:
     """This run's agents beside the reference results on the same seeds, if it ran the suite's own tasks."""
-    if not results.plan.suite or not REFERENCE.exists():
+    if not results.plan.suite or results.plan.suite != read_experiment("suite")["suite"]:
         return []
     available = len(reference()[0].regrets)
     shared = [(place, seed) for place, seed in enumerate(results.plan.seeds) if seed < available]
@@ -98,7 +98,7 @@ def leaderboard_tables(results: Results) -> list[TextTable]:
         return []
     fresh = [
         record._replace(
-            agent=f"{record.agent} ← this run", regrets=[record.regrets[place] for place, _ in shared]
+            agent=f"{record.agent} (this run)", regrets=[record.regrets[place] for place, _ in shared]
         )
         for record in records(results)
         if record.agent not in failed

@@ -50,7 +50,7 @@ class HierarchicalPosterior:
 
     def sample(self, rng: Rng, count: int) -> Floats:
         """`count` draws of θ. Also refreshes `mean` and `inclusion`."""
-        sparse = self._chain.sample(rng, count, moves=max(2, 24 // count))
+        sparse = self._chain.sample(rng, count, moves=8)  # with fewer, successive draws are too alike
         draws = np.zeros((count + 1, len(self.mean)))
         draws[0], draws[1:, sparse.columns] = sparse.mean, sparse.values
         if self._level:
