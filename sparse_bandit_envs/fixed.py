@@ -1,5 +1,6 @@
 """Environments whose action set never changes, which can therefore play many rounds in one call."""
 
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -33,14 +34,14 @@ class FixedSetEnv(SparseBanditEnv):
                 f"Illegal block of {len(actions)} actions × {repeats} with {self._rounds_left} rounds left. "
                 "Give several actions once or one action several times, within the horizon."
             )
-        features, means, regrets = self._play_block(actions, repeats)
+        features, means, regrets = self._play_block(np.asarray(actions))
         self._rounds_left -= count
         rewards = means + self._noise.many(count)
         return np.broadcast_to(features, (count, features.shape[1])), rewards, np.broadcast_to(regrets, count)
 
-    def _play_block(self, actions: Array, repeats: int) -> tuple[Floats, Floats, Floats]:
-        """The features, means and regrets: a row for each round, or one row that holds for all."""
-        raise NotImplementedError
+    @abstractmethod
+    def _play_block(self, actions: Array) -> tuple[Floats, Floats, Floats]:
+        """The features, means and regrets, with a row for each action."""
 
 
 class ListedEnv(FixedSetEnv):
@@ -57,7 +58,7 @@ class ListedEnv(FixedSetEnv):
         mean, regret = self._outcome_list[index]
         return self._arms[index].copy(), mean, regret, _BLANK.copy()
 
-    def _play_block(self, actions: Array, repeats: int) -> tuple[Floats, Floats, Floats]:
+    def _play_block(self, actions: Array) -> tuple[Floats, Floats, Floats]:
         for extreme in (np.min(actions), np.max(actions)):
             arm_index(extreme, len(self._arms))
         means, regrets = self._outcomes[actions].T
@@ -87,12 +88,11 @@ class UnlistedEnv(FixedSetEnv):
         mean = self._mean(features)
         return features, mean, self._best - mean if mean < self._best else 0.0, _BLANK.copy()
 
-    def _play_block(self, actions: Array, repeats: int) -> tuple[Floats, Floats, Floats]:
-        if repeats > 1:
-            member = self._actions.action_for(self._actions.resolve(actions[0], np.random.default_rng(0)))
-            if not np.array_equal(member, np.asarray(actions[0], dtype=member.dtype)):
-                raise IllegalAction("Only a member of the action set can be repeated. Use one from argmax.")
-        features, outcomes = np.empty((len(actions), self.problem.d)), np.empty((2, len(actions)))
-        for row, action in enumerate(actions):
-            features[row], outcomes[0, row], outcomes[1, row], _ = self._play(action)
-        return features, outcomes[0], outcomes[1]
+    def _play_block(self, actions: Array) -> tuple[Floats, Floats, Floats]:
+        if not self._actions.contains(actions):
+            raise IllegalAction(
+                "Illegal block: it may hold only members of the action set, such as argmax gives."
+            )
+        features = self._actions.features(actions)
+        means = np.vecdot(features.take(self._support, axis=1), self._values)  # row by row, as in `_mean`
+        return features, means, np.maximum(self._best - means, 0.0)

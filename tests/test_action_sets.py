@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from sparse_bandit_envs import ListedSet, e_optimal_design
+from sparse_bandit_envs import IllegalAction, ListedSet, e_optimal_design
 from sparse_bandit_envs.action_sets import HardSet, Hypercube, MultiTaskSet
 from support import hard_members, make, mean_regret
 
@@ -102,6 +102,26 @@ def test_every_point_of_the_box_plays_the_nearest_member(point):
     assert is_member(member, SETS["hard, small κ"][1]) and member[-1] == (point[-1] > 0.5)
     sizes = np.sort(np.abs(point[:-1]))
     assert member[:-1] @ point[:-1] == pytest.approx(0.3 * sizes.sum() if member[-1] else sizes[-2:].sum())
+
+
+@pytest.mark.parametrize(
+    ("name", "actions"),
+    [
+        ("Hard", [[1, 1, 1, 0]]),
+        ("Hard", [[1, 0, 1, 1]]),
+        ("Hard", [[2, 0, 0, 0]]),
+        ("Hard", [[0, 0, 0, -1]]),
+        ("Hypercube", [[0, 0, 0, 1.5]]),
+        ("MultiTask", [[0, 2]]),
+        ("Finite", [0, -1]),
+        ("Finite", [0] * 11),
+    ],
+)
+def test_an_illegal_block_is_refused(name, actions):
+    env = make(name, d=4, s=2, horizon=10)
+    env.reset(seed=0)
+    with pytest.raises(IllegalAction):
+        env.step_block(np.array(actions))
 
 
 def test_ties_break_evenly():

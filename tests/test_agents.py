@@ -8,7 +8,17 @@ from sklearn.linear_model import Lasso
 from sparse_bandit_agents import Unsupported, agent_names, make_agent
 from sparse_bandit_envs import InputError
 from sparse_bandit_eval.loop import Referee, play
-from support import ENV_NAMES, hard_members, make, mean_regret, play_rounds, regrets, small, start
+from support import (
+    ENV_NAMES,
+    hard_members,
+    make,
+    mean_regret,
+    play_rounds,
+    regrets,
+    small,
+    small_arguments,
+    start,
+)
 
 every_agent = pytest.mark.parametrize("agent", agent_names())
 
@@ -59,7 +69,7 @@ def test_edge_sizes(agent, name, arguments):
 @pytest.mark.parametrize("agent", ["estc", "estc-theory", "rpe", "phased-elimination", "popart", "uniform"])
 @pytest.mark.parametrize("name", ["Hard", "HardSampled", "Finite", "Hypercube", "MultiTask"])
 def test_blocks_of_any_size_equal_stepping(agent, name):
-    env = small(name, horizon=600)
+    env = make(name, **small_arguments(name, 600), **({"kappa": 0.3} if name == "Hard" else {}))
     try:
         stepped, _ = play_rounds(env, *start(env, agent), 600)
     except Unsupported:

@@ -52,6 +52,10 @@ class UnlistedSet(ActionSet):
     def resolve(self, action: Action, rng: Rng) -> Floats:
         """The vector that any point of the action space plays. Raises IllegalAction for the rest."""
 
+    @abstractmethod
+    def contains(self, actions: Array) -> bool:
+        """Whether every row is a member, and so plays its own `features`."""
+
     def action_for(self, features: Floats) -> Action:
         """The inverse of `features`."""
         return features.astype(np.float32)

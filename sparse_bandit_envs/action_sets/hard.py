@@ -59,8 +59,21 @@ class HardSet(UnlistedSet):
 
     def features(self, action: Action) -> Floats:
         signs: Floats = np.sign(action, dtype=np.float64)
-        signs[..., :-1] *= np.where(signs[..., -1:] > 0, self.kappa, 1.0)
+        if self.kappa != 1:
+            signs[..., :-1] *= np.where(signs[..., -1:] > 0, self.kappa, 1.0)
         return signs
+
+    def contains(self, actions: Array) -> bool:
+        if actions.shape[1:] != (self.d,):
+            return False
+        informative = actions[:, -1] == 1
+        in_h, in_s = actions[informative, :-1], actions[~informative]
+        return bool(
+            (np.abs(in_h) == self.kappa).all()
+            and (np.sign(in_s) == in_s).all()
+            and (np.count_nonzero(in_s, axis=1) == self.s - 1).all()
+            and not in_s[:, -1].any()
+        )
 
     def resolve(self, action: Action, rng: Rng) -> Floats:
         point = box_point(action, self.d)

@@ -36,6 +36,9 @@ class Hypercube(UnlistedSet):
     def resolve(self, action: Action, rng: Rng) -> Floats:
         return box_point(action, self.d)
 
+    def contains(self, actions: Array) -> bool:
+        return actions.shape[1:] == (self.d,) and bool((np.abs(actions) <= 1).all())
+
     def design(self) -> Design:
         return Design(self.d, 1.0, 1.0, 1.0, diagonal=np.ones(self.d))
 
@@ -73,6 +76,10 @@ class MultiTaskSet(UnlistedSet):
     def features(self, action: Action) -> Floats:
         chosen = np.asarray(action)[..., None] == np.arange(self.choices)
         return np.asarray(chosen, dtype=np.float64).reshape(*chosen.shape[:-2], self.d)
+
+    def contains(self, actions: Array) -> bool:
+        whole = actions.shape[1:] == (self.tasks,) and actions.dtype.kind in "iu"
+        return whole and bool(actions.min() >= 0 and actions.max() < self.choices)
 
     def action_for(self, features: Floats) -> Array:
         return np.asarray(features.reshape(self.tasks, self.choices).argmax(axis=1))
