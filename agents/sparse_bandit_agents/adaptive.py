@@ -8,7 +8,7 @@ import numpy as np
 from sparse_bandit_agents.base import Agent
 from sparse_bandit_agents.estimators.hierarchical import HierarchicalPosterior
 from sparse_bandit_agents.sparse_ids import best_action_information
-from sparse_bandit_envs import Problem, UnlistedSet, checks
+from sparse_bandit_envs import ListedSet, Problem, UnlistedSet, checks
 from sparse_bandit_envs.action_sets import random_argmax
 from sparse_bandit_envs.arrays import Action, Floats, Indices, Rng
 
@@ -30,7 +30,7 @@ class Adaptive(Agent):
         self._unlisted = problem.n_arms is None
         self._draws = np.zeros((_POOL, problem.d))
         self._optima = np.zeros((_POOL * self._unlisted, problem.d))  # each draw's best action
-        self._drawn = self._renewed_at = self._hold_until = 0
+        self._drawn = self._renewed_at = self._waited = self._hold_until = 0
         self._action: Action = None
 
     @property
@@ -56,7 +56,8 @@ class Adaptive(Agent):
 
     def _renew_draws(self) -> Indices:
         """Replace enough of the pool that no draw misses more than the last fortieth of the data."""
-        share = 40 * (self.t - self._renewed_at) / self.t if self._drawn and self.t else 1.0
+        self._waited = self.t - self._renewed_at
+        share = 40 * self._waited / self.t if self._drawn and self.t else 1.0
         count = min(_POOL, max(6, int(_POOL * share)))
         places = (self._drawn + np.arange(count)) % _POOL
         self._draws[places] = self.posterior.sample(self.rng, count)
@@ -93,15 +94,23 @@ class Adaptive(Agent):
         choice = greedy
         if self.explore:
             information, entropy = self._information(rewards, np.where(doubters, best, greedy))
-            stake = float(losses.sum()) / _POOL  # the greedy arm's expected regret
-            regrets = means[greedy] - means + stake
-            # A nat is worth less than its cheapest source charges, and than its share of the regret to come.
-            cheapest = float((regrets / (information + 1e-150)).min())
-            saving = stake * max(0, self.problem.horizon - self.t - 1) / max(entropy, 1 / _POOL)
-            choice = random_argmax(min(0.85 * cheapest, 0.15 * saving) * information - regrets, self.rng)
-            # The draws cannot tell information apart within a factor of 2, so take the cheapest such arm.
-            choice = random_argmax(np.where(2 * information >= information[choice], means, -np.inf), self.rng)
+            stake = float(losses.sum()) / _POOL
+            choice = self._buy(means[greedy] - means + stake, information, entropy, greedy)
         return choice, choice == greedy and not self._unlisted
+
+    def _buy(self, regrets: Floats, information: Floats, entropy: float, greedy: int) -> int:
+        """A nat is worth less than its cheapest source charges, and than its share of the regret to come."""
+        stake, charges = regrets[greedy], regrets / (information + 1e-150)
+        saving = stake * max(0, self.problem.horizon - self.t - 1) / max(entropy, 1 / _POOL)
+        choice = random_argmax(min(0.85 * charges.min(), 0.15 * saving) * information - regrets, self.rng)
+        # The draws cannot tell information apart within a factor of 2, so take the cheapest such arm.
+        choice = random_argmax(np.where(2 * information >= information[choice], -regrets, -np.inf), self.rng)
+        if choice == greedy and isinstance(self.problem.fixed_actions, ListedSet):
+            # No fresh arm or nudge will settle a small doubt here, so spend on it as much as it costs.
+            source = random_argmax(-charges, self.rng)
+            if charges[source] < saving and self.rng.random() * regrets[source] < stake * self._waited:
+                return source
+        return choice
 
     def _information(self, rewards: Floats, best: Indices) -> tuple[Floats, float]:
         """The nats that each arm gives about the best arm, and the nats that are missing."""
