@@ -91,9 +91,10 @@ def draw_regimes(results: Results, path: Path) -> None:
     )
     figure, (axes,) = figures.panels(1)
     edges = [_log_edges(values) for values in (horizons, dims)]
-    axes.pcolormesh(*edges, np.log2(ratios), cmap="RdBu_r", norm=TwoSlopeNorm(0, -4, 4))
+    mesh = axes.pcolormesh(*edges, np.log2(ratios), cmap="RdBu_r", norm=TwoSlopeNorm(0, -2, 2))
     for (row, column), value in np.ndenumerate(ratios):
-        axes.text(horizons[column], dims[row], f"{value:.2f}", ha="center", va="center")
+        box = {"facecolor": mesh.to_rgba(np.log2(value)), "linewidth": 0, "pad": 1}
+        axes.text(horizons[column], dims[row], f"{value:.2f}", ha="center", va="center", bbox=box)
     boundary = [theory.regime_boundary(5, n) for n in edges[0]]
     (line,) = axes.plot(edges[0], boundary, color="black", linestyle="--", linewidth=1)
     figures.log_axes(axes, horizons)
