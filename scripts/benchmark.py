@@ -23,6 +23,13 @@ from sparse_bandit_envs import ENVIRONMENTS, e_optimal_design
 from sparse_bandit_eval import evaluate
 
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# A child inherits its parent's peak memory, so a small process does the launching.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print("", time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def cpu_seconds(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
@@ -33,14 +40,10 @@ def cpu_seconds(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 
 def process(*arguments: Any) -> tuple[float, float, str]:
     """A Python process's wall seconds, peak memory in GB (on Linux) and output."""
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, env=ONE_THREAD)
-    assert child.stdout
-    output = child.stdout.read().decode()
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{arguments} failed:\n{output}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6, output
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, stdout=subprocess.PIPE, env=ONE_THREAD, text=True, check=True)
+    output, seconds, kilobytes = done.stdout.rsplit(maxsplit=2)
+    return float(seconds), float(kilobytes) / 1e6, output
 
 
 def run_command(env: str, agents: list[str], seeds: int, jobs: int, out: str = "", **sets: Any) -> Any:
@@ -106,9 +109,9 @@ def case_1() -> None:
 def scale() -> None:
     hard: dict[str, Any] = {"d": 1000, "horizon": 10**7, "epsilon": 0.25}
     evaluate({"small": "Hard"}, {"estc": "estc"}, 1, jobs=0)
-    blocks, results = cpu_seconds(
-        lambda: evaluate({"hard": {"id": "Hard", **hard}}, {"estc": "estc"}, 1, jobs=0)
-    )
+    runs = [cpu_seconds(evaluate, {"hard": {"id": "Hard", **hard}}, {"estc": "estc"}, 1, 0) for _ in range(3)]
+    print("three runs in blocks:", *(f"{seconds:.1f} s" for seconds, _ in runs))
+    blocks, results = sorted(runs, key=lambda run: run[0])[1]
     stepping, regret = cpu_seconds(peers.gym_loop, gym.make("SparseBandit/Hard-v0", **hard), "estc")
     print(f"estc at n=10⁷: {blocks:.1f} s, stepping {stepping:.0f} s, {stepping / blocks:.0f}× (target 50)")
     print(f"  regret {results.runs['regret'][0]} and {regret}")

@@ -6,9 +6,9 @@ python scripts/confirm_adaptive.py [FIRST_SEED]
 import sys
 
 import numpy as np
-from update_docs import Contest, contests
 
 from sparse_bandit_eval import run_experiment, suite
+from update_docs import Contest, contests
 
 if __name__ == "__main__":
     first = int(sys.argv[1]) if len(sys.argv) > 1 else 100
