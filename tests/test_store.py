@@ -132,10 +132,14 @@ def assert_finishes_as(undisturbed, folder):
 
 
 def test_twenty_kills_and_a_ctrl_c_change_nothing(tmp_path, undisturbed):
-    write_agent(tmp_path, pause=0.03)
+    write_agent(tmp_path, pause=0.06)
     rng, workers = random.Random(0), []
     for kill in range(21):
-        process = launch(tmp_path, stderr=subprocess.PIPE if kill == 0 else subprocess.DEVNULL)
+        process = launch(
+            tmp_path,
+            stderr=subprocess.PIPE if kill == 0 else subprocess.DEVNULL,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+        )
         if kill % 2 == 0:
             wait_for_progress(process, tmp_path)
         time.sleep(rng.random() * (0.1 if kill % 2 == 0 else 0.8))
