@@ -1,8 +1,8 @@
 """The loops behind `Ridge`.
 
-V⁻¹ is held through a `factor` padded with zeros to blocks of four rows and to whole cache lines. While t ≤ d
-it is U in V⁻¹ = I/ridge − UᵀU, and `rank` is t. After that it is the lower triangular W in
-V⁻¹ = WᵀW, and `rank` is DENSE.
+V⁻¹ is held through a `factor`, padded with zeros to blocks of four rows and to whole cache lines.
+While t ≤ d it is U in V⁻¹ = I/ridge − UᵀU, and `rank` is t.
+After that it is the lower triangular W in V⁻¹ = WᵀW, and `rank` is DENSE.
 """
 
 import math
