@@ -47,7 +47,7 @@ class FixedSetEnv(SparseBanditEnv):
 class ListedEnv(FixedSetEnv):
     def _begin(self, seed: int | None) -> Array:
         if seed is not None:
-            self._arms = self.problem.listed(None).arms
+            self._arms = self.problem.arms(None)
             means = self._arms @ self.theta
             self._outcomes = np.column_stack([means, means.max() - means])
             self._outcome_list = self._outcomes.tolist()

@@ -46,7 +46,7 @@ class SparseIDS(Agent):
             return actions.sample(rng)
         if not isinstance(actions, UnlistedSet):
             order = rng.permutation(self.problem.n_arms or 0)  # so that ties break at random
-            return int(order[self._choose(self.problem.listed(obs).arms[:, draws.columns][order], draws)])
+            return int(order[self._choose(self.problem.arms(obs)[:, draws.columns][order], draws)])
         best = actions.maximisers(draws.values, rng, draws.columns)
         owners = distinct_rows(best)[0]
         explorers = actions.explore(rng, _DESIGN_DRAWS)
