@@ -13,7 +13,7 @@ from sparse_bandit_agents import make_agent
 from sparse_bandit_agents.inference import hierarchical
 from sparse_bandit_agents.inference.hierarchical import HierarchicalPosterior
 from sparse_bandit_agents.inference.reward_models import Logistic
-from sparse_bandit_agents.rules.pricing import Offer
+from sparse_bandit_agents.rules.pricing import Offer, Terms
 from sparse_bandit_envs import Problem
 from support import make, mean_regret, play_rounds, start
 
@@ -77,13 +77,18 @@ def test_the_logistic_posterior_is_near_the_exact_one():
     seed=st.integers(0, 10**6),
     share=st.floats(0.1, 0.97),
     rounds=st.floats(0, 300),
+    credit=st.sampled_from([0.0, 0.3, 10.0]),
     luck=st.floats(0, 1),
     noise=st.floats(0.3, 3),
 )
-def test_an_offer_follows_the_stated_rule_and_conditions_as_a_gaussian_does(seed, share, rounds, luck, noise):
+def test_an_offer_follows_the_stated_rule_and_conditions_as_a_gaussian_does(
+    seed, share, credit, rounds, luck, noise
+):
     rng = np.random.default_rng(seed)
     draws, arms = rng.normal(size=4) + rng.normal(size=(40, 4)), rng.normal(size=(4, 9))
-    offer = Offer(SimpleNamespace(mean=draws.mean(axis=0), draws=draws, noise_std=noise), arms, key=seed)
+    offer = Offer(
+        SimpleNamespace(mean=draws.mean(axis=0), rewards=draws.dot, noise_std=noise), arms, key=seed
+    )
     rewards = draws @ arms
     best, regrets = rewards.argmax(axis=1), rewards.max(axis=1).mean() - rewards.mean(axis=0)
     covariance = np.cov([rewards[best == b].mean(axis=0) for b in best], rowvar=False, bias=True)
@@ -97,9 +102,10 @@ def test_an_offer_follows_the_stated_rule_and_conditions_as_a_gaussian_does(seed
                 (regrets - min(share * ratios.min(), saving) * information).argmin(),
                 ratios.argmin(),
             )
-            if expected == greedy and ratios[source] < saving and luck < regrets[greedy] / regrets[source]:
+            chance = regrets[greedy] / regrets[source] - credit * information[greedy] / information[source]
+            if expected == greedy and ratios[source] < saving and luck < chance:
                 expected = source
-        assert offer.take(share, rounds, luck) == expected
+        assert offer.take(Terms(share, credit), rounds, luck) == expected
         row = covariance[expected]
         covariance = covariance - np.outer(row, row) / (noise**2 + row[expected])
 
@@ -164,6 +170,13 @@ def two_arms_in_a_context(pay, seed, rounds=500):
 def test_arms_that_pay_independently_are_not_taken_for_classes(chances):
     runs = [two_arms_in_a_context(lambda arm, _, rng, t: rng.random() < chances[arm], k) for k in range(5)]
     assert np.mean([choices[250:] for _, choices in runs]) > 0.85
+
+
+def test_it_tries_a_fresh_arm_of_which_greedy_play_would_teach_it_nothing():
+    def pay(arm, context, rng, t):
+        return 0.6 + 0.25 * arm + 0.5 * rng.normal()
+
+    assert min(two_arms_in_a_context(pay, seed, rounds=150)[1].sum() for seed in range(20)) >= 3
 
 
 def test_a_reward_that_is_not_binary_brings_the_linear_model_back():

@@ -1,6 +1,5 @@
 """One agent for every problem, with nothing to tune. docs/adaptive.md has the prior and the results."""
 
-import math
 from collections import deque
 from typing import Any
 
@@ -9,16 +8,16 @@ import numpy as np
 from sparse_bandit_agents.base import About, Agent
 from sparse_bandit_agents.inference.reward_models import Models, Offered
 from sparse_bandit_agents.rules.information import Columns
-from sparse_bandit_agents.rules.pricing import Offer, candidates
+from sparse_bandit_agents.rules.pricing import Offer, Terms, candidates
 from sparse_bandit_envs import Problem, UnlistedSet, checks
 from sparse_bandit_envs.arrays import Action, Floats, Indices, Rng
 from sparse_bandit_envs.kernels import draw_key
 
-# c₁ on each kind of set
-_FRESH_SHARE = 0.4  # this round's best arm is not the next one's
-_LISTED_SHARE = 0.85
-_UNLISTED_SHARE = 0.97
-_SAVING_SHARE = 0.5  # c₂
+# This round's best arm is not the next one's, and greedy play on fresh arms mostly explores by itself.
+_FRESH = Terms(ratio_share=0.4, greedy_credit=10.0)
+_LISTED = Terms(ratio_share=0.82, greedy_credit=0.0)
+_UNLISTED = Terms(ratio_share=0.94, greedy_credit=0.0)
+_SAVING_SHARE = 0.7  # c₂
 _STALENESS = 40  # the draws are renewed when the data have grown by one part in this many
 _UNANSWERED = 16  # an unlisted set's candidates are renewed after so many more actions with no reward
 
@@ -31,8 +30,10 @@ class Adaptive(Agent):
 
         Δ(a) − p·I(a),  at the price  p = min(c₁·min Δ/I, c₂·m·Δ(g)/H).
 
-    The first term is what a nat costs at its cheapest, and the second what it saves. c₂ is 0.5. c₁ is 0.4 on
-    fresh arms, 0.85 on a fixed list, and 0.97 on a set too large to list.
+    The first term is what a nat costs at its cheapest, and the second what it saves. c₂ is 0.7. c₁ is 0.4 on
+    fresh arms, 0.82 on a fixed list, and 0.94 on a set too large to list. If that gives g although the
+    cheapest source b is worth its price, it plays b with probability Δ(g)/Δ(b) − c₃·I(g)/I(b). c₃ is 10 on
+    fresh arms, and otherwise 0.
 
     Args:
         explore: false is always greedy, for ablations.
@@ -85,10 +86,10 @@ class Adaptive(Agent):
         if isinstance(actions, UnlistedSet):
             return self._choose_unlisted(actions)
         self._offer = self._offer or Offer(self._models.best, self._columns(obs), draw_key(self.rng))
-        return self._take(self._offer, _LISTED_SHARE, self.rng.random())
+        return self._take(self._offer, _LISTED)
 
     def _choose_fresh(self, arms: Floats) -> int:
-        choice = self._take(Offer(self._models.best, arms, draw_key(self.rng)), _FRESH_SHARE, math.inf)
+        choice = self._take(Offer(self._models.best, arms, draw_key(self.rng)), _FRESH)
         if self._models.needs_arms:
             self._pending.append(Offered(arms.copy(), choice))
         return choice
@@ -98,13 +99,14 @@ class Adaptive(Agent):
             self._candidates, optima = candidates(actions, self._models.best, self.rng)
             self._offer = Offer(self._models.best, self._candidates.T, draw_key(self.rng), optima.T)
             self._unanswered = self._played - self.t
-        choice = self._take(self._offer, _UNLISTED_SHARE, self.rng.random())
+        choice = self._take(self._offer, _UNLISTED)
         return actions.action_for(self._candidates[choice])
 
-    def _take(self, offer: Offer, ratio_share: float, luck: float) -> int:
+    def _take(self, offer: Offer, terms: Terms) -> int:
         if not self.explore:
             return offer.greedy
-        return offer.take(ratio_share, _SAVING_SHARE * max(0, self.problem.horizon - self._played), luck)
+        rounds = _SAVING_SHARE * max(0, self.problem.horizon - self._played)
+        return offer.take(terms, rounds, self.rng.random())
 
     def _learn(self, x: Floats, y: float) -> None:
         self._models.learn(x, y, self._pending.popleft() if self._pending else None)

@@ -1,6 +1,7 @@
 """A posterior for θ = sparse + dense that learns the signals' number, size and sign, and the noise."""
 
 import math
+from statistics import median_low
 
 import numpy as np
 from scipy import special
@@ -15,7 +16,7 @@ from sparse_bandit_envs.arrays import TIE, Floats, Indices, Rng
 
 _PASSES = 4  # in a refresh; the dense part's norm and σ are drawn anew after each
 _DRAWS = 32  # in a pass
-_MOVES = 7  # of the chain between two draws
+_MOVES = 6  # of the chain between two draws
 _COPIES = 4  # of each draw with a dense part, which costs d² and leaves the chain less to find
 _UNSTATED_SPARSITY = 10
 _TRUST = 0.95  # the prior's weight on supports of about the stated size
@@ -46,15 +47,17 @@ class HierarchicalPosterior:
             self._histories[0], noise, _slab(problem, expected), _size_prior(problem, expected)
         )
         self.mean, self.inclusion, self.draws = np.zeros(d), np.full(d, expected / d), np.zeros((1, d))
+        self._used, self._values = np.arange(d), self.draws  # without the coordinates that are 0 in all
+        self.noise_std = noise
 
-    @property
-    def noise_std(self) -> float:
-        return self._chain.noise_std
+    def rewards(self, arms: Floats) -> Floats:
+        """Each draw's expected reward for each column of `arms`."""
+        return self._values @ arms[self._used]
 
     def forecast(self, x: Floats) -> tuple[float, float]:
         """The posterior mean and variance of ⟨x, θ⟩."""
         mean = float(self.mean @ x)
-        errors = self.draws @ x - mean
+        errors = self.rewards(x) - mean
         return mean, float(errors @ errors) / len(errors)
 
     def update(self, x: Floats, y: float, weight: float = 1.0) -> None:
@@ -70,15 +73,21 @@ class HierarchicalPosterior:
             self.mean = self.mean + ridge.gain * ((y - x @ self.mean) / math.sqrt(1 + ridge.last_variance))
 
     def refresh(self, rng: Rng) -> None:
-        """Continue the chain on all the data, and renew `draws`, `mean` and `inclusion`."""
-        self.draws = np.zeros((_PASSES * _DRAWS, len(self.mean)))
-        passes = [
-            self._pass(rng, self.draws[start : start + _DRAWS]) for start in range(0, len(self.draws), _DRAWS)
-        ]
-        mean, self.inclusion = np.add.reduce(passes) / _PASSES
+        """Continue the chain on all the data, and renew `draws`, `mean`, `inclusion` and `noise_std`."""
+        d, volumes = len(self.mean), np.array([0.0, *(ridge.log_det / 2 for ridge in self._ridges)])
+        log_odds = self._log_prior - volumes[:, None] - self._histories[0].count * self._log_factors
+        draws, gumbels = np.zeros((_PASSES, _DRAWS, d)), rng.gumbel(size=(_PASSES, *log_odds.shape))
+        passes, noises = [], []
+        for part, perturbed in zip(draws, log_odds + gumbels, strict=True):
+            passes.append(self._pass(rng, part, perturbed))
+            noises.append(self._chain.noise_std)
+        self.noise_std = median_low(noises)  # one rare draw of σ would misprice every action
+        self.draws, (mean, self.inclusion) = draws.reshape(-1, d), np.add.reduce(passes) / _PASSES
         self.mean = mean * (np.abs(mean) > self._negligible)  # opposite signs cancel but for rounding
+        self._used = np.flatnonzero(self.draws.any(axis=0))
+        self._values = self.draws.take(self._used, axis=1)
 
-    def _pass(self, rng: Rng, draws: Floats) -> tuple[Floats, Floats]:
+    def _pass(self, rng: Rng, draws: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
         """Fill `draws`, and return θ's mean and its inclusion probabilities."""
         count = _DRAWS // _COPIES if self._level else _DRAWS
         sparse = self._chain.sample(rng, count, _MOVES)
@@ -88,16 +97,16 @@ class HierarchicalPosterior:
             ridge = self._ridges[self._level - 1]
             whole = ridge.mean + ridge.ridge * ridge.solve(np.vstack([mean, draws[:count]]))
             mean = whole[0]
-            draws[:] = np.repeat(whole[1:] + self.noise_std * ridge.deviations(rng, count), _COPIES, axis=0)
+            deviations = self._chain.noise_std * ridge.deviations(rng, count)
+            draws[:] = np.repeat(whole[1:] + deviations, _COPIES, axis=0)
         (members,) = sparse.values[-1].nonzero()
-        self._resample_level_and_noise(sparse.columns[members], sparse.values[-1][members], rng)
+        self._resample_level_and_noise(sparse.columns[members], sparse.values[-1][members], log_odds)
         return mean, sparse.inclusion
 
-    def _resample_level_and_noise(self, columns: Indices, values: Floats, rng: Rng) -> None:
+    def _resample_level_and_noise(self, columns: Indices, values: Floats, log_odds: Floats) -> None:
+        """`log_odds` has all terms but the fit's, and Gumbel noise, so that the likeliest is a draw."""
         fits = [residual_sum(h.data.rows, h.data.targets, h.stored, columns, values) for h in self._histories]
-        volumes = np.array([0.0, *(ridge.log_det / 2 for ridge in self._ridges)])
-        evidence = self._log_prior - volumes[:, None] - self._histories[0].count * self._log_factors
-        evidence += rng.gumbel(size=evidence.shape) - np.array(fits)[:, None] * self._half_precisions
+        evidence = log_odds - np.array(fits)[:, None] * self._half_precisions
         self._level, noise = divmod(int(evidence.argmax()), len(self._factors))
         self._chain.history = self._histories[self._level]
         self._chain.noise_std = self._stated_noise * self._factors.item(noise)

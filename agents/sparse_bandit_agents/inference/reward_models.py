@@ -54,7 +54,7 @@ class Linear(Model):
 
     def weigh(self, x: Floats, y: float) -> None:
         """Add to the evidence, for rewards that are 0 or `reward_bound`."""
-        chances = (self.posterior.draws @ x / self._bound).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+        chances = (self.posterior.rewards(x) / self._bound).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
         self.log_evidence += math.log(chances.mean() if y else 1 - chances.mean())
 
 

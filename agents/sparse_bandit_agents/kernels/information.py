@@ -53,13 +53,13 @@ def information(rewards: Floats, best: Indices, out: Floats, signals: Floats) ->
 
 @kernel
 def purchase(
-    signals: Floats, regrets: Floats, terms: tuple[float, float, float], key: int, work: Floats
+    signals: Floats, regrets: Floats, terms: tuple[float, float, float, float], key: int, work: Floats
 ) -> int:
     """The choice of `Offer.take`, where I = ½·log(1 + ‖a column of `signals`‖²).
 
     These are then conditioned on one reward of that action, by Potter's square-root update.
     """
-    (share, ceiling, luck), variances, scores, overlaps = terms, work[0], work[1], work[2]
+    (share, credit, ceiling, luck), variances, scores, overlaps = terms, work[0], work[1], work[2]
     clear(variances)
     for group in range(len(signals)):
         for k in range(len(regrets)):
@@ -72,8 +72,9 @@ def purchase(
     for k in range(len(regrets)):
         scores[k] = min(share * ratio, ceiling) * scores[k] - regrets[k]
     choice = argmax(scores, key)
-    if regrets[choice] <= least * (1 + TIE) and ratio < ceiling and luck * regrets[source] < least:
-        choice = source
+    if regrets[choice] <= least * (1 + TIE) and ratio < ceiling:
+        unaddressed = least - credit * ratio * 0.5 * math.log1p(variances[choice])
+        choice = source if luck * regrets[source] < unaddressed else choice
     clear(overlaps)
     for group in range(len(signals)):
         add_scaled(overlaps, signals[group, choice], signals[group])

@@ -1,5 +1,7 @@
 """Choosing the action whose information about the best one costs least."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sparse_bandit_agents.inference.hierarchical import HierarchicalPosterior
@@ -14,6 +16,13 @@ _PERTURBATIONS = np.geomspace(0.06, 9, 12).repeat(3)[:, None]  # of the mean, in
 _SPREAD_FLOOR = 0.2  # of the average deviation, since the draws leave most coordinates at 0
 
 
+class Terms(NamedTuple):
+    """The constants of `Offer.take` that depend on the kind of set."""
+
+    ratio_share: float  # c₁
+    greedy_credit: float  # c₃
+
+
 class Offer:
     """Some actions, with each one's expected regret Δ and its information I about the best action.
 
@@ -23,9 +32,9 @@ class Offer:
     def __init__(
         self, posterior: HierarchicalPosterior, arms: Floats, key: int, optima: Floats | None = None
     ) -> None:
-        self._key, means, rewards = key, posterior.mean @ arms, posterior.draws @ arms
+        self._key, means, rewards = key, posterior.mean @ arms, posterior.rewards(arms)
         self.greedy = argmax(means, key)
-        field = rewards if optima is None else np.hstack([rewards, posterior.draws @ optima])
+        field = rewards if optima is None else np.hstack([rewards, posterior.rewards(optima)])
         best, tops = best_actions(field, key)
         losses = tops - rewards[:, self.greedy]
         doubters = losses > TIE * posterior.noise_std  # the draws under which the greedy action is not best
@@ -41,17 +50,17 @@ class Offer:
         self._regrets = (means[self.greedy] + doubt) - means
         self._stake = doubt / max(entropy, 1 / len(best))  # what a nat saves in a round
 
-    def take(self, ratio_share: float, rounds: float, luck: float) -> int:
-        """Minimise Δ − p·I, at the price p = min(`ratio_share`·min Δ/I, `rounds`·Δ(greedy)/H).
+    def take(self, terms: Terms, rounds: float, luck: float) -> int:
+        """Minimise Δ − p·I, at the price p = min(c₁·min Δ/I, `rounds`·Δ(g)/H), where g is greedy.
 
-        That alone could leave a small doubt standing for ever. So the action b of least Δ/I replaces the
-        greedy one, if its ratio is below the second term and `luck` is below Δ(greedy)/Δ(b). What the choice
-        will reveal is then taken out of every action's I, as if its reward had come.
+        That alone could leave a small doubt standing for ever. So the action b of least Δ/I replaces g, if
+        its ratio is below the second term and `luck` is below Δ(g)/Δ(b) − c₃·I(g)/I(b). What the choice will
+        reveal is then taken out of every action's I, as if its reward had come.
         """
         if self._settled:
             return self.greedy
-        terms = ratio_share, rounds * self._stake, luck
-        return kernels.purchase(self._signals, self._regrets, terms, self._key, self._work)
+        numbers = *terms, rounds * self._stake, luck
+        return kernels.purchase(self._signals, self._regrets, numbers, self._key, self._work)
 
 
 def _with_unseen(entropy: float, sizes: Indices, inclusion: Floats) -> float:
