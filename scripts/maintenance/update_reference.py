@@ -10,20 +10,23 @@ tasks that it finished.
 import argparse
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from sparse_bandit_agents import Agent
 from sparse_bandit_agents.registry import BUILT_IN
-from sparse_bandit_eval import evaluate
+from sparse_bandit_eval import draw_tasks, evaluate
 from sparse_bandit_eval.analysis import suite
 from sparse_bandit_eval.study.files import read_experiment
 from sparse_bandit_eval.study.roster import TOLD_SUPPORT, Entrant
 
-SETS = {
-    "suite": suite.REFERENCE.with_name("suite.toml"),
-    "hard": Path(__file__).parents[1] / "benchmarks/hard.toml",
+SUITE, BENCHMARKS = suite.REFERENCE.with_name("suite.toml"), Path(__file__).parents[1] / "benchmarks"
+UNSEEN_SEED = 2027  # no agent may be designed on its tasks
+SETS: dict[str, Callable[[], dict[str, Any]]] = {
+    "suite": lambda: read_experiment(SUITE)["envs"],
+    "hard": lambda: read_experiment(BENCHMARKS / "hard.toml")["envs"],
+    "unseen": lambda: draw_tasks(UNSEEN_SEED),
 }
 
 
@@ -38,22 +41,21 @@ def entries() -> dict[str, Any]:
 
 
 def write_entries() -> None:
-    text = SETS["suite"].read_text(encoding="utf-8")
+    text = SUITE.read_text(encoding="utf-8")
     lines = [
         f'{label} = "{label}"' if label == entry else f'"{label}" = {{ id = "{entry["id"]}", tune = true }}'
         for label, entry in entries().items()
     ]
     start = text.index("\n", text.index("# Written by")) + 1
-    SETS["suite"].write_text(text[:start] + "\n".join(lines) + "\n", encoding="utf-8")
+    SUITE.write_text(text[:start] + "\n".join(lines) + "\n", encoding="utf-8")
 
 
 class Reference:
     """One set's tasks and stored results."""
 
     def __init__(self, name: str) -> None:
-        settings = read_experiment(SETS[name])
-        self.tasks: dict[str, Any] = settings["envs"]
-        self._seeds, self._path = settings["seeds"], SETS[name].with_name(f"{name}-reference.jsonl")
+        self.tasks, self._seeds = SETS[name](), read_experiment(SUITE)["seeds"]
+        self._path = suite.REFERENCE if name == "suite" else BENCHMARKS / f"{name}-reference.jsonl"
 
     def records(self) -> dict[tuple[str, str], suite.Record]:
         stored = suite.read_records(self._path) if self._path.exists() else []

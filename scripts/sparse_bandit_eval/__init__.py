@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sparse_bandit_eval.results import Results
     from sparse_bandit_eval.running.conformance import Finding, check_agent
     from sparse_bandit_eval.running.env_conformance import check_env
+    from sparse_bandit_eval.study.random_tasks import draw_tasks
 
 __all__ = [
     "Finding",
@@ -23,6 +24,7 @@ __all__ = [
     "__version__",
     "check_agent",
     "check_env",
+    "draw_tasks",
     "evaluate",
     "list_experiments",
     "load_results",
@@ -39,6 +41,7 @@ _HOMES = {
     "Run": "replay",
     "check_agent": "running.conformance",
     "check_env": "running.env_conformance",
+    "draw_tasks": "study.random_tasks",
     "lower_bound": "proof.lower_bound",
 }
 

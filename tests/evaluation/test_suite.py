@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from sparse_bandit_agents import agent_names, find_agent
-from sparse_bandit_eval import run_experiment
+from sparse_bandit_eval import draw_tasks, evaluate, run_experiment
 from sparse_bandit_eval.analysis import suite
 from sparse_bandit_eval.reporting.leaderboard import leaderboard
 from sparse_bandit_eval.study.experiment import FIRST_TUNING_SEED
@@ -81,3 +81,10 @@ def test_only_the_users_agent_runs_and_changed_tasks_are_not_ranked(tmp_path):
     assert theirs == ours
     changed = cli("run", "suite", "--agent", "uniform", "--seeds", 1, "--set", "horizon=20", cwd=tmp_path)
     assert changed.returncode == 0 and "Leaderboard" not in changed.stdout
+
+
+def test_random_tasks_depend_on_the_seed_alone_and_can_all_be_played():
+    few, many = draw_tasks(3, count=5), draw_tasks(3)
+    assert few == {label: many[label] for label in few} != draw_tasks(4, count=5)
+    short = {label: task | {"horizon": 60} for label, task in many.items()}
+    assert evaluate(short, ["uniform"], seeds=1, jobs=0).runs["regret"].count() == 20

@@ -1,17 +1,16 @@
-"""A wide family of tasks, for designing an agent on some and judging it on others.
-
-python scripts/benchmarks/random_tasks.py SEED [COUNT]
-"""
+"""A wide family of tasks, for designing an agent on some and judging it on others."""
 
 import math
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.datasets import make_classification
 
+from sparse_bandit_envs import checks
+
 Task = dict[str, Any]
+_MOST = 10_000  # their tables take 0.4 GB
 
 
 class Dice:
@@ -135,13 +134,15 @@ KINDS: tuple[Callable[[Dice], Task], ...] = (
 
 
 def draw_tasks(seed: int, count: int = len(KINDS)) -> dict[str, Task]:
+    """Random tasks by label, to pass to `evaluate`: design an agent on some seeds, and judge it on another.
+
+    Args:
+        seed: decides the tasks. The manual's unseen tasks are those of 2027.
+        count: how many. Every 20 have the same mix of environments, and a larger count only adds tasks.
+    """
+    seed, count = checks.integer("seed", seed, 0), checks.integer("count", count, 1, _MOST)
     kinds = (KINDS[number % len(KINDS)] for number in range(count))
     return {
         f"{kind.__name__.replace('_', '-')}/{number + 1}": kind(Dice([seed, number]))
         for number, kind in enumerate(kinds)
     }
-
-
-if __name__ == "__main__":
-    for label, task in draw_tasks(*map(int, sys.argv[1:])).items():
-        print(label, task | ({"data": task["data"][0].shape} if "data" in task else {}))
