@@ -60,13 +60,14 @@ def _shown(ratio: tuple[float, float, float]) -> str:
 
 
 def ratios() -> str:
-    groups = {"the suite": contests("suite")}
+    groups = {"unseen random tasks": contests("unseen"), "the hard instance": contests("hard")}
+    groups["the suite"] = contests("suite")
     for row in groups["the suite"]:
         groups.setdefault(f"its `{row.ours.task.partition('/')[0]}` tasks", []).append(row)
     rows = [
         [
             name,
-            str(len(group)),
+            f"{sum(row.ratio()[0] < 1 for row in group)} of {len(group)}",
             _shown(_ratio(group, "strongest")),
             f"{max(row.ratio()[0] for row in group):.2f}",
             _shown(_ratio(group, "classic")),
@@ -74,7 +75,7 @@ def ratios() -> str:
         for name, group in groups.items()
     ]
     return markdown(
-        ["", "tasks", "to the strongest rival", "on the worst task", "to the best classic agent"], rows
+        ["", "tasks won", "to the strongest rival", "on the worst task", "to the best classic agent"], rows
     )
 
 
@@ -97,12 +98,20 @@ def _by_task(name: str) -> str:
     return markdown(["task", "`adaptive`", "strongest rival", "its regret", "ratio"], rows)
 
 
+def unseen_tasks() -> str:
+    return _by_task("unseen")
+
+
+def hard_tasks() -> str:
+    return _by_task("hard")
+
+
 def suite_tasks() -> str:
     return _by_task("suite")
 
 
 def draw_contests(path: Path) -> None:
-    rows = contests("suite")
+    rows = contests("unseen")
     with mpl.rc_context(figures.STYLE):
         picture, (axes,) = figures.panels(1)
         picture.set_size_inches(7, 4.4)
@@ -117,4 +126,4 @@ def draw_contests(path: Path) -> None:
         picture.savefig(path, dpi=150)
 
 
-TABLES = (leaderboard, ratios, suite_tasks)
+TABLES = (leaderboard, ratios, unseen_tasks, hard_tasks, suite_tasks)

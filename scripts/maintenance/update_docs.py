@@ -23,4 +23,4 @@ def refreshed(page: str) -> str:
 if __name__ == "__main__":
     for path in DOCS.rglob("*.md"):
         path.write_text(refreshed(path.read_text(encoding="utf-8")), encoding="utf-8")
-    benchmark_tables.draw_contests(DOCS / "figures/suite.png")
+    benchmark_tables.draw_contests(DOCS / "figures/unseen.png")

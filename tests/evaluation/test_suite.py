@@ -87,4 +87,4 @@ def test_random_tasks_depend_on_the_seed_alone_and_can_all_be_played():
     few, many = draw_tasks(3, count=5), draw_tasks(3)
     assert few == {label: many[label] for label in few} != draw_tasks(4, count=5)
     short = {label: task | {"horizon": 60} for label, task in many.items()}
-    assert evaluate(short, ["uniform"], seeds=1, jobs=0).runs["regret"].count() == 20
+    assert evaluate(short, {"uniform": "uniform"}, seeds=1, jobs=0).runs["regret"].count() == 20
