@@ -35,8 +35,8 @@ class History:
             squares=np.zeros(d),
             cache=np.zeros((slots, d)),
             slot_of=np.full(d, -1),
-            slots=np.full((slots, 2), -1),
-            counters=np.zeros(3, dtype=np.intp),
+            slots=np.full((slots, 3), -1),
+            counters=np.zeros(4, dtype=np.intp),
         )
 
     @property
@@ -97,7 +97,7 @@ class History:
         if min(slots, self.d) > len(self.data.cache):
             slots = min(max(slots, 3 * len(self.data.cache) // 2), self.d)
             self.data = self.data._replace(
-                cache=grown(self.data.cache, slots, self.d), slots=grown(self.data.slots, slots, 2, fill=-1)
+                cache=grown(self.data.cache, slots, self.d), slots=grown(self.data.slots, slots, 3, fill=-1)
             )
 
 

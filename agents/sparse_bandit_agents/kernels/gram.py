@@ -6,7 +6,7 @@ from sparse_bandit_agents.kernels.vectors import add_four, add_scaled, clear, se
 from sparse_bandit_envs.arrays import Floats, Indices
 from sparse_bandit_envs.kernels.compiler import inlined, kernel
 
-STORED, SUMMED, EVICTED = range(3)
+STORED, SUMMED, EVICTED, _CLOCK = range(4)
 
 
 class Data(NamedTuple):
@@ -18,7 +18,7 @@ class Data(NamedTuple):
     squares: Floats  # the diagonal of XᵀX
     cache: Floats  # a column of XᵀX in each slot
     slot_of: Indices  # for each coordinate, or -1
-    slots: Indices  # each slot's coordinate, and how many rows its column covers
+    slots: Indices  # each slot's coordinate, how many rows its column covers, and when it was last used
     counters: Indices
 
 
@@ -65,6 +65,8 @@ def gram_slot(data: Data, j: int) -> int:
     if data.slots[slot, 1] < data.counters[STORED]:
         _add_rows(data.cache[slot], data.rows[data.slots[slot, 1] : data.counters[STORED]], j)
         data.slots[slot, 1] = data.counters[STORED]
+    data.counters[_CLOCK] += 1
+    data.slots[slot, 2] = data.counters[_CLOCK]
     return slot
 
 
@@ -73,7 +75,7 @@ def _claim_slot(data: Data, j: int) -> int:
     """Take an empty slot, or the one least recently used."""
     slot = 0
     for other in range(len(data.slots)):
-        if data.slots[other, 1] < data.slots[slot, 1]:
+        if data.slots[other, 2] < data.slots[slot, 2]:
             slot = other
     if data.slots[slot, 0] >= 0:
         data.slot_of[data.slots[slot, 0]] = -1
