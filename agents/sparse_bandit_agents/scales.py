@@ -5,11 +5,13 @@ from typing import NamedTuple, Self
 
 from sparse_bandit_envs import Problem
 
+LEAST_NOISE = 1 / 200  # in units of an expected reward
+
 
 class Scales(NamedTuple):
     """Each is about 1 on the usual benchmark: standard normal features, and five non-zeros of at most 1."""
 
-    noise: float  # σ, kept above reward/200 for the rules that divide by it or scale with it
+    noise: float  # σ, kept above its least for the rules that divide by it or scale with it
     feature: float  # the size of a feature
     weight: float  # the size of a non-zero of θ
     reward: float  # the size of an expected reward
@@ -20,7 +22,7 @@ class Scales(NamedTuple):
         blocks = problem.d // (problem.context_dim or problem.d)
         reward = problem.feature_scale * problem.l2_bound / (2 * math.sqrt(blocks))
         weight = problem.l2_bound / math.sqrt(min(problem.sparsity, problem.d))
-        return cls(max(problem.noise_std, reward / 200), problem.feature_scale, weight, reward, blocks)
+        return cls(max(problem.noise_std, reward * LEAST_NOISE), problem.feature_scale, weight, reward, blocks)
 
     @property
     def signal(self) -> float:

@@ -105,8 +105,9 @@ class Adaptive(Agent):
     def _take(self, offer: Offer, terms: Terms) -> int:
         if not self.explore:
             return offer.greedy
-        rounds = _SAVING_SHARE * max(0, self.problem.horizon - self._played)
-        return offer.take(terms, rounds, self.rng.random())
+        left = self.problem.horizon - self._played
+        rounds = left if left >= 0 else self._played  # past the horizon, expect as many again
+        return offer.take(terms, _SAVING_SHARE * rounds, self.rng.random())
 
     def _learn(self, x: Floats, y: float) -> None:
         self._models.learn(x, y, self._pending.popleft() if self._pending else None)

@@ -10,7 +10,7 @@ from sparse_bandit_agents.inference.history import History
 from sparse_bandit_agents.inference.ridge import Ridge
 from sparse_bandit_agents.inference.spike_slab import SpikeSlab
 from sparse_bandit_agents.kernels.gram import residual_sum
-from sparse_bandit_agents.scales import Scales
+from sparse_bandit_agents.scales import LEAST_NOISE, Scales
 from sparse_bandit_envs import Problem
 from sparse_bandit_envs.arrays import TIE, Floats, Indices, Rng
 
@@ -34,11 +34,13 @@ class HierarchicalPosterior:
     """
 
     def __init__(self, problem: Problem, dense_odds: dict[float, float], noise_known: bool = False) -> None:
-        d, noise, horizon = problem.d, Scales.of(problem).noise, problem.horizon
+        d, scales, horizon = problem.d, Scales.of(problem), problem.horizon
+        noise = scales.noise
         expected = problem.sparsity if problem.sparsity < d else min(d, _UNSTATED_SPARSITY)
         self._ridges = [Ridge(d, d * (noise / problem.l2_bound / norm) ** 2, horizon) for norm in dense_odds]
         self._histories = [History(d, horizon) for _ in range(1 + len(dense_odds))]
-        self._factors = np.ones(1) if noise_known else _NOISE_FACTORS
+        allowed = noise * _NOISE_FACTORS >= scales.reward * LEAST_NOISE  # or rounding swamps the chain
+        self._factors = np.ones(1) if noise_known else _NOISE_FACTORS[allowed]
         self._log_factors, self._half_precisions = np.log(self._factors), 0.5 / (noise * self._factors) ** 2
         noise_odds = np.where(self._factors == 1, 1, _OTHER_NOISE_ODDS)
         self._log_prior = np.log(np.outer([1, *dense_odds.values()], noise_odds))
