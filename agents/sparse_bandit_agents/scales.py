@@ -22,7 +22,9 @@ class Scales(NamedTuple):
         blocks = problem.d // (problem.context_dim or problem.d)
         reward = problem.feature_scale * problem.l2_bound / (2 * math.sqrt(blocks))
         weight = problem.l2_bound / math.sqrt(min(problem.sparsity, problem.d))
-        return cls(max(problem.noise_std, reward * LEAST_NOISE), problem.feature_scale, weight, reward, blocks)
+        return cls(
+            max(problem.noise_std, reward * LEAST_NOISE), problem.feature_scale, weight, reward, blocks
+        )
 
     @property
     def signal(self) -> float:

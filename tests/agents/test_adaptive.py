@@ -141,6 +141,26 @@ def test_it_pays_for_informative_actions_only_if_the_horizon_repays_them():
     assert informative_share(60) < 0.3 and informative_share(5000) > 0.6
 
 
+def test_past_the_horizon_it_explores_again():
+    env = make("Hard", d=30, epsilon=0.5, horizon=1500)
+
+    def misinformed(problem, rng):
+        return make_agent("adaptive", dataclasses.replace(problem, horizon=5), rng)
+
+    assert mean_regret(env, misinformed, 4) < 0.6 * mean_regret(env, "adaptive", 4, explore=False)
+
+
+@pytest.mark.parametrize("name", ["adaptive", "sparse-ids"])
+def test_the_chain_survives_no_noise_and_columns_in_very_different_units(name):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        arms = rng.normal(size=(10, 20)) * 10 ** rng.uniform(-3, 3, 20)
+        env = make("Finite", arms=arms, s=3, tail=0.3, noise_std=0, horizon=200)
+        agent, obs = start(env, name, seed)
+        play_rounds(env, agent, obs, 200)
+        assert np.linalg.norm(agent.estimate) < 8 * env.problem.l2_bound
+
+
 def test_within_a_batch_it_does_not_ask_the_same_question_again_and_again():
     agent, obs = start(make("Hard", d=60, epsilon=0.5, horizon=3000), "adaptive")
     assert len({agent.act(obs).tobytes() for _ in range(100)}) > 50

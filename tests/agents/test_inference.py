@@ -16,6 +16,7 @@ from sparse_bandit_agents.inference.ridge import Ridge
 from sparse_bandit_agents.inference.seqsew import SeqSew
 from sparse_bandit_agents.inference.spike_slab import SpikeSlab
 from sparse_bandit_agents.inference.variational import VariationalPosterior
+from sparse_bandit_agents.kernels.gram import residual_slope
 from sparse_bandit_agents.kernels.information import best_mixture
 from sparse_bandit_agents.kernels.spike_slab import SIGN_URN
 from sparse_bandit_agents.rules.thompson import Sampler
@@ -235,3 +236,13 @@ def test_the_preconditioned_fit_agrees_with_cvxpy(rows):
     f, theta = (u / values) @ u.T, cp.Variable(15)
     cp.Problem(cp.Minimize(cp.sum_squares(f @ y - f @ x @ theta)), [cp.norm1(theta) <= 1.2]).solve("CLARABEL")
     np.testing.assert_allclose(preconditioned_fit(x, y, 1.2), theta.value, atol=1e-3)
+
+
+def test_a_full_cache_gives_up_the_column_that_was_used_least_recently():
+    history = History(40, horizon=10)
+    history.extend(np.random.default_rng(0).normal(size=(10, 40)), np.zeros(10))
+    data, in_use = history.current(), np.r_[np.ones(8), np.zeros(32)]
+    for newcomer in range(8, 40):
+        residual_slope(tuple(data), in_use, np.empty(40))
+        residual_slope(tuple(data), np.eye(40)[newcomer], np.empty(40))
+        assert (data.slot_of[:8] >= 0).all()

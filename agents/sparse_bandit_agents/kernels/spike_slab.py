@@ -32,6 +32,7 @@ _ENERGY, _SIGNAL, BARRED, _PENDING = range(4)
 _WEIGHTS, _SHRINKAGES, _MEANS = range(3)  # of each candidate for joining
 NEVER = -1e300
 _NEGLIGIBLE = 45.0  # in nats below the likeliest candidate
+_COLLINEAR = 1e5  # a member's variance inflation, above which taking it out would amplify rounding errors
 SIGN_URN = 2.0  # the balls that the urn of signs starts with
 
 
@@ -66,10 +67,7 @@ def run(
     """
     data, chain, (slab, log_odds) = Data(*arrays[:8]), Chain(*arrays[8:17]), arrays[17:]
     catch_up(data)
-    pad(data.squares, chain.free[_ENERGY])
-    pad(data.xty[:-1], chain.free[_SIGNAL])
-    for place in range(size):
-        _join(data, chain, place, chain.members[place], chain.components[place], noise, slab)
+    _rebuild(data, chain, size, noise, slab)
     fill_normals(values.reshape(-1), -key)
     for move in range(moves * len(values)):
         freed = int((uniform(key, 2 * move) + 0.5) * (size + 1))  # `size` frees none
@@ -83,7 +81,7 @@ def run(
         elif freed < size or j >= 0:
             _settle_summaries(chain, size, summaries)
             if freed < size:
-                _leave(chain, size, freed)
+                _leave(data, chain, size, freed, noise, slab)
             if j >= 0:
                 _join(data, chain, rest, j, component, noise, slab)
             size = rest + (j >= 0)
@@ -246,11 +244,23 @@ def _join(data: Data, chain: Chain, size: int, j: int, component: int, noise: fl
     _couple(chain, size, size, 1.0)
 
 
+@kernel
+def _rebuild(data: Data, chain: Chain, size: int, noise: float, slab: Floats) -> None:
+    pad(data.squares, chain.free[_ENERGY])
+    pad(data.xty[:-1], chain.free[_SIGNAL])
+    for place in range(size):
+        _join(data, chain, place, chain.members[place], chain.components[place], noise, slab)
+
+
 @inlined
-def _leave(chain: Chain, size: int, freed: int) -> None:
-    _couple(chain, size, freed, -1.0)
+def _leave(data: Data, chain: Chain, size: int, freed: int, noise: float, slab: Floats) -> None:
     last, covariance = size - 1, chain.covariance
+    inflation = covariance[freed, freed] * data.squares[chain.members[freed]]
     chain.members[freed], chain.components[freed] = chain.members[last], chain.components[last]
+    if inflation > _COLLINEAR:
+        _rebuild(data, chain, last, noise, slab)
+        return
+    _couple(chain, size, freed, -1.0)
     chain.means[freed] = chain.means[last]
     pad(chain.loadings[last], chain.loadings[freed])
     pad(covariance[last, :size], covariance[freed])
