@@ -83,6 +83,17 @@ def test_only_the_users_agent_runs_and_changed_tasks_are_not_ranked(tmp_path):
     assert changed.returncode == 0 and "Leaderboard" not in changed.stdout
 
 
+def test_the_leaderboard_says_why_an_agent_has_no_rank(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "class Mine:\n"
+        "    def __init__(self, problem, rng): self.problem, self.rng = problem, rng\n"
+        "    def act(self, obs): return self.problem.actions(obs).sample(self.rng)\n"
+        "    def observe(self, features, reward): pass\n"
+    )
+    shown = cli("run", "suite", "--agent", "mine.py:Mine", "--seeds", 1, "--jobs", 0, cwd=tmp_path).stdout
+    assert "Mine skipped fresh/batches" in shown and "late_rewards = True" in shown
+
+
 def test_random_tasks_depend_on_the_seed_alone_and_can_all_be_played():
     few, many = draw_tasks(3, count=5), draw_tasks(3)
     assert few == {label: many[label] for label in few} != draw_tasks(4, count=5)

@@ -43,12 +43,24 @@ def leaderboard_tables(results: Analysis) -> list[TextTable]:
     """The leaderboard comes last. There are none unless `results` are of the suite's own tasks."""
     if (field := marked_standings(results)) is None:
         return []
-    title = f"Leaderboard of suite {results.plan.suite}, on {len(field.known[0].regrets)} seeds"
+    seeds = len(field.known[0].regrets)
+    title = f"Leaderboard of suite {results.plan.suite}, on {seeds} seed{'s' * (seeds > 1)}"
     agents = list(dict.fromkeys(record.agent for record in field.ours))
     names = ["Your agent"] if len(agents) == 1 else agents
     by_task = [_by_task(name, agent, field) for name, agent in zip(names, agents, strict=True)]
     notes = () if _has_intervals(field) else (f"Intervals need at least {_LEAST_SEEDS} seeds.",)
-    return [*(by_task if len(agents) <= _FEW else []), _table(title, shown_ranking(field), *notes)]
+    if len(agents) > _FEW:
+        return [_table(title, shown_ranking(field), *notes)]
+    return [*by_task, _table(title, shown_ranking(field), *notes, *_declined(results))]
+
+
+def _declined(results: Analysis) -> list[str]:
+    """Why an agent has no rank."""
+    tasks: dict[tuple[str, str], list[str]] = {}
+    for series in results.series:
+        if series.status == "unsupported":
+            tasks.setdefault((series.agent_name, series.note()), []).append(series.env_name)
+    return [f"{agent} skipped {', '.join(names)}: {why}" for (agent, why), names in tasks.items()]
 
 
 def _table(title: str, frame: pd.DataFrame, *notes: str) -> TextTable:
