@@ -35,7 +35,7 @@ class GLMUCB(Agent):
 
     @staticmethod
     def grid(problem: Problem) -> Grid:
-        return {"width": (0, 0.3, 1, 2), "ridge": times(_ridge(problem), 0.1, 0.3, 1, 3, 10, 30)}
+        return {"width": (0, 0.3, 1, 2), "ridge": times(_ridge(problem), 0.1, 0.3, 1, 3, 10, 30, 100, 300)}
 
     def __init__(
         self, problem: Problem, rng: Rng, width: float = 1.0, ridge: float | None = None, refit: float = 1.2

@@ -42,10 +42,9 @@ class SparseIDS(Agent):
 
     @staticmethod
     def grid(problem: Problem) -> Grid:
-        denser = (4.0,) * (problem.link == "logistic")  # clicks show large logits as smaller, blurred ones
         return {
-            "slab_scale": (0.12, 0.25, 0.5, 1.0, 2.0, 4.0),
-            "sparsity_scale": (0.1, 0.3, 1.0, 2.0, *denser),
+            "slab_scale": (0.12, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0),
+            "sparsity_scale": (0.03, 0.1, 0.3, 1.0, 2.0, 4.0),
         }
 
     def __init__(
