@@ -40,13 +40,14 @@ def _is_classic_default(record: Record) -> bool:
 
 
 def contests(name: str) -> list[Contest]:
+    """A set's tasks that have results."""
     reference, rows = Reference(name), []
-    records = sorted(reference.records().values(), key=lambda record: sum(record.regrets))
-    for task in reference.tasks:
+    stored = reference.records()
+    records = sorted(stored.values(), key=lambda record: sum(record.regrets))
+    for task in filter(lambda task: (task, "adaptive") in stored, reference.tasks):
         field = [r for r in records if r.task == task and not r.agent.startswith(TOLD_SUPPORT)]
         rivals = [record for record in field if record.agent != "adaptive"]
-        (ours,) = (record for record in field if record.agent == "adaptive")
-        rows.append(Contest(ours, rivals[0], next(filter(_is_classic_default, rivals))))
+        rows.append(Contest(stored[task, "adaptive"], rivals[0], next(filter(_is_classic_default, rivals))))
     return rows
 
 
@@ -75,7 +76,7 @@ def ratios() -> str:
         for name, group in groups.items()
     ]
     return markdown(
-        ["", "tasks won", "to the strongest rival", "on the worst task", "to the best classic agent"], rows
+        ["", "ahead on", "to the strongest rival", "on the worst task", "to the best classic agent"], rows
     )
 
 

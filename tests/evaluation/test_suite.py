@@ -10,7 +10,7 @@ from sparse_bandit_eval.study.experiment import FIRST_TUNING_SEED
 from sparse_bandit_eval.study.files import read_experiment
 from sparse_bandit_eval.study.roster import TOLD_SUPPORT, find_env, make_env
 from support import cli
-from update_reference import Reference, entries
+from update_reference import SETS, Reference, entries
 
 SETTINGS = read_experiment("suite")
 
@@ -26,8 +26,9 @@ def test_the_suite_enters_every_built_in_agent_and_tunes_those_with_a_grid():
     assert entries() == SETTINGS["agents"]
 
 
-def test_no_tuned_agent_is_significantly_worse_than_its_default_on_any_task():
-    regrets = {record[:2]: record.regrets for record in suite.reference()}
+@pytest.mark.parametrize("name", SETS)
+def test_no_tuned_agent_is_significantly_worse_than_its_default_on_any_task(name):
+    regrets = {key: record.regrets for key, record in Reference(name).records().items()}
     pairs = [(tuned, regrets[task, agent.removesuffix(" tuned")]) for (task, agent), tuned in regrets.items()]
     chances = [stats.ttest_rel(*pair, alternative="greater").pvalue for pair in pairs if pair[0] != pair[1]]
     assert min(chances) > 0.05 / len(chances)  # Holm's first step, without which it rejects nothing
@@ -56,6 +57,14 @@ def test_the_reference_is_what_the_code_gives(task):
     runs = run_experiment("suite", envs={task: SETTINGS["envs"][task]}, agents=agents, seeds=1, jobs=0).runs
     expected = {record.agent: record.regrets[0] for record in records}
     assert dict(zip(runs["agent"], runs["regret"], strict=True)) == pytest.approx(expected, abs=0.01)
+
+
+def test_the_unseen_tasks_are_still_those_that_were_played():
+    reference = Reference("unseen")
+    short = {label: reference.tasks[label] for label in ("contextual/1", "finite/9", "rows/20")}
+    runs = evaluate(short, {"adaptive": "adaptive"}, seeds=1, jobs=0).runs
+    expected = [reference.records()[label, "adaptive"].regrets[0] for label in short]
+    assert list(runs["regret"]) == pytest.approx(expected, abs=0.01)
 
 
 def test_the_score_is_a_geometric_mean_against_each_tasks_best():
