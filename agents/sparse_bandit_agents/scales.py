@@ -5,13 +5,14 @@ from typing import NamedTuple, Self
 
 from sparse_bandit_envs import Problem
 
-LEAST_NOISE = 1 / 200  # in units of an expected reward
+_LEAST_NOISE = 1 / 200  # in units of an expected reward
 
 
 class Scales(NamedTuple):
-    """Each is about 1 on the usual benchmark: standard normal features, and five non-zeros of at most 1."""
+    """Most are about 1 on the usual benchmark: standard normal features, and five non-zeros of at most 1."""
 
-    noise: float  # σ, kept above its least for the rules that divide by it or scale with it
+    noise: float  # σ, kept at `least_noise` or above for the rules that divide by it or scale with it
+    least_noise: float
     feature: float  # the size of a feature
     weight: float  # the size of a non-zero of θ
     reward: float  # the size of an expected reward
@@ -22,9 +23,8 @@ class Scales(NamedTuple):
         blocks = problem.d // (problem.context_dim or problem.d)
         reward = problem.feature_scale * problem.l2_bound / (2 * math.sqrt(blocks))
         weight = problem.l2_bound / math.sqrt(min(problem.sparsity, problem.d))
-        return cls(
-            max(problem.noise_std, reward * LEAST_NOISE), problem.feature_scale, weight, reward, blocks
-        )
+        least = reward * _LEAST_NOISE
+        return cls(max(problem.noise_std, least), least, problem.feature_scale, weight, reward, blocks)
 
     @property
     def signal(self) -> float:

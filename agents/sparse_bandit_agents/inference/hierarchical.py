@@ -10,7 +10,7 @@ from sparse_bandit_agents.inference.history import History
 from sparse_bandit_agents.inference.ridge import Ridge
 from sparse_bandit_agents.inference.spike_slab import SpikeSlab
 from sparse_bandit_agents.kernels.gram import residual_sum
-from sparse_bandit_agents.scales import LEAST_NOISE, Scales
+from sparse_bandit_agents.scales import Scales
 from sparse_bandit_envs import Problem
 from sparse_bandit_envs.arrays import TIE, Floats, Indices, Rng
 
@@ -39,7 +39,7 @@ class HierarchicalPosterior:
         expected = problem.sparsity if problem.sparsity < d else min(d, _UNSTATED_SPARSITY)
         self._ridges = [Ridge(d, d * (noise / problem.l2_bound / norm) ** 2, horizon) for norm in dense_odds]
         self._histories = [History(d, horizon) for _ in range(1 + len(dense_odds))]
-        allowed = noise * _NOISE_FACTORS >= scales.reward * LEAST_NOISE  # or rounding swamps the chain
+        allowed = noise * _NOISE_FACTORS >= scales.least_noise  # or rounding swamps the chain
         self._factors = np.ones(1) if noise_known else _NOISE_FACTORS[allowed]
         self._log_factors, self._half_precisions = np.log(self._factors), 0.5 / (noise * self._factors) ** 2
         noise_odds = np.where(self._factors == 1, 1, _OTHER_NOISE_ODDS)
