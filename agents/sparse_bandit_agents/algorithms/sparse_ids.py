@@ -42,7 +42,7 @@ class SparseIDS(Agent):
 
     @staticmethod
     def grid(problem: Problem) -> Grid:
-        denser = (8.0, 16.0) * (problem.n_arms is None)  # there, denser draws give more varied candidates
+        denser = (8.0, 16.0) * (problem.n_arms is None)  # on unlisted sets the best value may exceed 4
         return {
             "slab_scale": (0.12, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0),
             "sparsity_scale": (0.03, 0.1, 0.3, 1.0, 2.0, 4.0, *denser),

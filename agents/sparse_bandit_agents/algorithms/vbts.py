@@ -37,7 +37,7 @@ class VBTS(Agent):
     def grid(problem: Problem) -> Grid:
         scales = Scales.of(problem)
         return {
-            "rate": times(scales.feature / scales.reward, 0.1, 0.3, 1, 3, 8, 20, 50, 120, 400),
+            "rate": times(scales.feature / scales.reward, 0.1, 0.3, 1, 3, 8, 20, 50, 120, 400, 2000),
             "odds": (0.2, 1.0, 5.0, 25.0, 100.0, 500.0, 2500.0),
         }
 
