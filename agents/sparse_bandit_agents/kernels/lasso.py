@@ -8,6 +8,7 @@ import math
 from typing import Any, NamedTuple
 
 from sparse_bandit_agents.kernels.gram import Data, catch_up, gram_slot
+from sparse_bandit_agents.kernels.lanes import LANES, any_positive, larger, load, spread
 from sparse_bandit_agents.kernels.vectors import add_four, add_scaled, dot, four_dots, set_scaled
 from sparse_bandit_envs.arrays import Floats, Indices
 from sparse_bandit_envs.kernels.compiler import inlined, kernel
@@ -100,27 +101,40 @@ def _worst_violation(data: Data, active: Active, penalty: float, weights: Floats
     """The inactive coordinate whose gradient most exceeds its penalty, or -1."""
     gradient = active.gradient
     worst, most = -1, _SLACK**2 * data.xty[len(gradient)]
-    for j in range(len(gradient)):
-        excess = abs(gradient[j]) - penalty * weights[j]
-        if excess * abs(excess) > most * data.squares[j] > 0 and active.signs[j] == 0:
-            worst, most = j, (1 + _SLACK) * excess * excess / data.squares[j]  # rounding breaks no tie
+    for first in range(0, len(gradient), LANES):
+        if first + LANES <= len(gradient):  # most runs of coordinates hold no new worst
+            slopes = load(gradient, first)
+            over = larger(larger(slopes, -1.0 * slopes) - penalty * load(weights, first), spread(0.0))
+            if not any_positive(over * over - most * load(data.squares, first)):
+                continue
+        for j in range(first, min(first + LANES, len(gradient))):
+            excess = abs(gradient[j]) - penalty * weights[j]
+            if excess * abs(excess) > most * data.squares[j] > 0 and active.signs[j] == 0:
+                worst, most = j, (1 + _SLACK) * excess * excess / data.squares[j]  # rounding breaks no tie
     return worst
 
 
 @inlined
 def _old_violation(data: Data, active: Active, size: int, penalty: float, weights: Floats) -> int:
-    """The worst by the old gradient that is as bad by its new one, or -1. Each try costs O(k), not O(kd)."""
+    """The worst by the old gradient that is as bad by its new one, or -1. Each try costs O(d), not O(kd)."""
     tried = -1
     for _ in range(size // 8):
         worst = _worst_violation(data, active, penalty, weights)
         if worst < 0 or worst == tried:
             return worst
-        slope, tried = data.xty[worst], worst
-        for place in range(size):
-            j = active.members[place]
-            slope -= active.coef[j] * data.cache[gram_slot(data, j), worst]
-        active.gradient[worst] = slope
+        active.gradient[worst], tried = _slope(data, active, size, worst), worst
     return -1
+
+
+@inlined
+def _slope(data: Data, active: Active, size: int, j: int) -> float:
+    """The gradient at j: from its own column of XᵀX if that is at hand, or from across the active ones."""
+    slope: float = data.xty[j]
+    if data.slot_of[j] >= 0:
+        return slope - dot(active.coef, data.cache[gram_slot(data, j)])
+    for member in active.members[:size]:
+        slope -= active.coef[member] * data.cache[gram_slot(data, member), j]
+    return slope
 
 
 @kernel
