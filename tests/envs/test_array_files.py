@@ -48,7 +48,7 @@ def read(name, source, **arguments):
         NAMED.set_axis(["aspirin", "statin", "placebo"]).to_csv(index_label=False),
         '"V1" "V2" "V3"\n"1" 1 0.5 0\n"2" -2 0.3 4\n"3" 0.25 7 1.5\n',
         NAMED.to_csv(index=False).encode("utf-16"),
-        gzip.compress(NAMED.to_csv(index=False).encode()),
+        gzip.compress(NAMED.to_csv(index=False).encode(), mtime=0),  # a time would change the test's id
     ],
 )
 def test_arms_as_people_save_them(tmp_path, text):

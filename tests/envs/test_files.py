@@ -188,7 +188,7 @@ def test_a_doubt_is_refused_with_the_argument_that_settles_it(
         ("x,label\n" + "".join(f"7{i}.5 kg,{i % 2}\n" for i in range(10)), {}, "with a unit"),
         ("label\na\nb\n", {}, "no column to use as a feature"),
         ('[{"age": 31, "label": "yes"}]', {}, "JSON"),
-        (gzip.compress(CLEAN.encode())[:-20], {}, "Cannot read.*save it again"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], {}, "Cannot read.*save it again"),
         (HEADER, {}, "no rows"),
         ("", {}, "no rows"),
     ],
