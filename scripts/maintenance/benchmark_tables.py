@@ -40,11 +40,10 @@ def _is_classic_default(record: Record) -> bool:
 
 
 def contests(name: str) -> list[Contest]:
-    """A set's tasks that have results."""
     reference, rows = Reference(name), []
     stored = reference.records()
     records = sorted(stored.values(), key=lambda record: sum(record.regrets))
-    for task in filter(lambda task: (task, "adaptive") in stored, reference.tasks):
+    for task in reference.tasks:
         field = [r for r in records if r.task == task and not r.agent.startswith(TOLD_SUPPORT)]
         rivals = [record for record in field if record.agent != "adaptive"]
         rows.append(Contest(stored[task, "adaptive"], rivals[0], next(filter(_is_classic_default, rivals))))
