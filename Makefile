@@ -1,7 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The pin is for the tests only. Where a CPU build is on offer, it spares gigabytes of CUDA.
-TORCH ?= torch==2.13.0
 
 .PHONY: run test lint docs
 
@@ -30,5 +28,5 @@ docs: .venv/installed-docs
 	touch $@
 
 .venv/installed-dev: .venv/installed-docs
-	$(BIN)/pip install --quiet --editable '.[dev,dask,sb3]' $(TORCH)
+	$(BIN)/pip install --quiet --editable '.[dev,dask,sb3]'
 	touch $@

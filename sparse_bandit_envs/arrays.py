@@ -1,6 +1,6 @@
 """Names for the array types that the three packages pass around."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,7 @@ Rng = np.random.Generator
 # Scores this close, relative to their size, are tied. Otherwise the processor's rounding would choose.
 TIE = 1e-9
 
-_ArrayT = TypeVar("_ArrayT", bound=Array)
 
-
-def read_only(array: _ArrayT) -> _ArrayT:
+def read_only[A: Array](array: A) -> A:
     array.setflags(write=False)
     return array

@@ -3,6 +3,7 @@
 import difflib
 import inspect
 import math
+from annotationlib import Format
 from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -81,7 +82,7 @@ def returned(hook: str, value: Any, shape: tuple[int, ...] | None = None) -> Flo
     """What the user's function `hook` gave, as an array of finite numbers. It is copied only if need be."""
     try:
         array = np.asarray(value).astype(np.float64, "C", casting="same_kind", copy=False)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{hook} gave {value!r:.60}. Return a rectangular array of real numbers.") from None
     if shape is not None and array.shape != shape:
         raise InputError(f"{hook} gave shape {array.shape}. Return an array of shape {shape}.")
@@ -106,10 +107,15 @@ def choice(name: str, value: Any, valid: Iterable[str]) -> str:
     return value
 
 
+def signature(callee: Callable[..., Any]) -> inspect.Signature:
+    """With its annotations unevaluated, since they may name what only a type checker imports."""
+    return inspect.signature(callee, annotation_format=Format.STRING)
+
+
 def keywords(owner: str, callee: Callable[..., Any], given: Iterable[str], skip: int = 0) -> None:
     """Refuse any name in `given` that `callee` does not take after its first `skip` parameters."""
     for name in given:
-        parameters = list(inspect.signature(callee).parameters.values())
+        parameters = list(signature(callee).parameters.values())
         valid = [parameter.name for parameter in parameters[skip:]]
         if name not in valid and not any(p.kind is p.VAR_KEYWORD for p in parameters):
             raise UnknownArgument(f"{owner}: {unknown('argument', name, valid)}")

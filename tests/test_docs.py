@@ -35,6 +35,16 @@ EXPORTS = {
 }
 
 
+@pytest.mark.parametrize("name", [name for name, value in EXPORTS.items() if callable(value)])
+def test_a_public_signature_can_be_inspected(name):
+    """It cannot if an annotation names, outside quotes, what only a type checker imports."""
+    for function in [EXPORTS[name], *getattr(EXPORTS[name], "__dict__", {}).values()]:
+        if inspect.isfunction(function):
+            assert inspect.signature(function).parameters.keys() >= function.__annotations__.keys() - {
+                "return"
+            }
+
+
 def text(page):
     return (ROOT / page).read_text(encoding="utf-8")
 

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,6 @@ Grid = dict[str, tuple[Any, ...]]
 # Plays at least one of the rounds as `act` and `observe` would, and returns what `play_ahead` of the
 # environment expects. If the second argument has rows, each gets the estimate after its round.
 Rule = Callable[[Rounds, Floats], Array]
-_Value = TypeVar("_Value")
 
 
 class Unsupported(Exception):
@@ -174,7 +173,7 @@ def arm_count(problem: Problem) -> int:
     return problem.n_arms
 
 
-def given(argument: _Value | None, default: _Value) -> _Value:
+def given[Value](argument: Value | None, default: Value) -> Value:
     """An explicit argument to the letter, or else the default at the problem's scales."""
     return default if argument is None else argument
 
@@ -184,7 +183,7 @@ def times(unit: float, *factors: float) -> tuple[float, ...]:
     return tuple(unit * factor for factor in factors)
 
 
-def oldest(pending: deque[_Value]) -> _Value:
+def oldest[Value](pending: deque[Value]) -> Value:
     """Take what `act` noted about the round that is now observed."""
     if not pending:
         raise InputError("observe came without act. Call it once for each action, in the order played.")

@@ -66,7 +66,7 @@ def make_agent(name: str | AgentFactory, problem: Problem, rng: Any = None, **pa
     checks.keywords(getattr(name, "__name__", str(name)), factory, params, skip=2)
     try:
         generator = np.random.default_rng(rng)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"rng must be a seed of at least 0 or a NumPy Generator, not {rng!r}.") from None
     return factory(problem, generator, **params)
 

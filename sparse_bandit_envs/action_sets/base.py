@@ -98,7 +98,7 @@ def box_point(action: Action, d: int, radius: float = 1.0) -> Floats:
     """`action` as a new float64 vector, if it lies in [-radius, radius]^d."""
     try:
         point = np.array(action, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         point = np.empty(0)
     if point.shape != (d,):
         raise IllegalAction(

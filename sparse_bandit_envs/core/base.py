@@ -8,7 +8,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import gymnasium as gym
 import numpy as np
@@ -26,13 +26,12 @@ from sparse_bandit_envs.problem import Problem
 
 MAX_HORIZON = 10**10
 _TRIAL_THETAS = 64
-_Class = TypeVar("_Class", bound=type)
 
 
-def without(*arguments: str) -> Callable[[_Class], _Class]:
+def without[C: type](*arguments: str) -> Callable[[C], C]:
     """A decorator, to go below `@dataclass`, for an environment to which inherited arguments mean nothing."""
 
-    def decorate(cls: _Class) -> _Class:
+    def decorate(cls: C) -> C:
         cls.__annotations__ = dict.fromkeys(arguments, ClassVar[Any]) | inspect.get_annotations(cls)
         return cls
 

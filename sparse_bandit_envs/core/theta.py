@@ -108,7 +108,7 @@ class SparsePrior:
 def _interval(signal: Any) -> tuple[float, float]:
     try:
         low, high = (checks.number("signal", end, -math.inf) for end in signal)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         low = high = 0.0
     if low > high or low == high == 0:
         raise InputError(f"signal must be an interval (low, high) such as (0.5, 1), not {signal!r}.")

@@ -24,7 +24,7 @@ _ONE_COLUMN = "\x1f"  # a separator that no file has
 
 
 class _Body(NamedTuple):
-    lines: "array[int]"  # where each row of data begins
+    lines: array[int]  # where each row of data begins
     first: Row
     skipped: set[int]  # which of the rows after it are not data
     notes: list[str]

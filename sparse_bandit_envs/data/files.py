@@ -83,7 +83,7 @@ def as_text(path: Path, stream: IO[bytes], encoding: str | None) -> io.TextIOWra
     stream.seek(0)
     try:
         return io.TextIOWrapper(stream, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise InputError(f"Unknown encoding {encoding!r}. Give a name such as 'cp1251'.") from None
 
 

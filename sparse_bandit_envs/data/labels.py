@@ -105,7 +105,7 @@ def _cut(numbers: Floats, bins: Any) -> tuple[Array, list[str]]:
     """Each number's bin, and the bins' titles. A number on an edge goes to the lower bin."""
     try:
         edges = [checks.number("bins", edge, -math.inf) for edge in bins]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         edges = []
     if not 0 < len(edges) < MAX_CLASSES or any(low >= high for low, high in pairwise(edges)):
         raise InputError(f"bins must list finite edges between classes, rising as in [21, 49], not {bins!r}.")

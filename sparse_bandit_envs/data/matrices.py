@@ -50,7 +50,7 @@ def as_array(name: str, source: Any, options: ArrayOptions | None = None, vector
         )
     try:
         array = np.asarray(_plain(source)).astype(np.float64, "C", casting="same_kind", copy=not loaded)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"{name} must be a rectangular array of real numbers, or a file's path.{raw_table_hint(name)}"
         ) from None

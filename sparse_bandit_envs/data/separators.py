@@ -37,7 +37,7 @@ def find_separator(source: str, lines: list[str], candidates: str) -> str | None
     if len(cuts) < 2 or cuts[0].separator == "\t":
         return cuts[0].separator if cuts else None
     merits = [cut.merits() for cut in cuts]
-    best = tuple(map(max, *merits))
+    best = tuple(map(max, *merits, strict=True))
     if merits.count(best) != 1:
         options = " or ".join(f"separator={cut.separator!r}" for cut in cuts)
         raise InputError(f"{source}: more than one character could part its columns. Pass {options}.")

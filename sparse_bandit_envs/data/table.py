@@ -27,7 +27,7 @@ class Text:
     declared: bool = False  # whether the source says that these are categories, exactly as they are spelt
 
     @staticmethod
-    def joined(pieces: "Sequence[Text]") -> "Text":
+    def joined(pieces: Sequence[Text]) -> Text:
         places, values = pd.factorize(np.array([v for piece in pieces for v in piece.values], dtype=object))
         small = places.astype(np.min_scalar_type(len(values)))
         starts = np.cumsum([0, *(len(piece.values) for piece in pieces[:-1])])
@@ -38,7 +38,7 @@ class Text:
 Column = Array | Text
 
 
-def as_column(series: "pd.Series[Any]") -> Column:
+def as_column(series: pd.Series[Any]) -> Column:
     if series.dtype.kind == "m":
         series = series.dt.total_seconds()
     if series.dtype.kind in "iuf":
@@ -48,7 +48,7 @@ def as_column(series: "pd.Series[Any]") -> Column:
     return as_text(series)
 
 
-def as_text(series: "pd.Series[Any]") -> Text:
+def as_text(series: pd.Series[Any]) -> Text:
     try:
         codes, distinct = pd.factorize(series, use_na_sentinel=False)
     except TypeError:
@@ -71,7 +71,7 @@ class Table:
     names: Sequence[Any]
     columns: list[Column]
     sparse: Any = None  # a CSR array that stands for the columns
-    label: "Table | None" = None  # one column, where the source sets the label apart
+    label: Table | None = None  # one column, where the source sets the label apart
     is_label: bool = False
     class_names: Sequence[str] = ()  # of the labels 0, 1, ...
     lines: Sequence[int] | None = None  # where each row stands in a text file
@@ -226,7 +226,7 @@ class Table:
             return None
         if (stray := filled & ~read).any():
             only_lists = not read.any() and (filled & ~meant).any()  # such as "3,4" beside "red"
-            if only_lists or _are_codes(values[read], counts[read].sum(), counts[stray].sum()):
+            if only_lists or _are_codes(values[read], int(counts[read].sum()), int(counts[stray].sum())):
                 return None
             cell = column.values[codes[stray[codes].argmax()]]
             if cells.parse_number(cell, other := "." if self.decimal == "," else ",") is not None:

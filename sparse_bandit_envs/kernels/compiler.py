@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite import binding  # type: ignore[import-untyped]
@@ -19,8 +19,6 @@ from numba.core import event
 
 if sys.platform != "win32":
     import fcntl
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def _digest(*parts: object) -> str:
@@ -41,7 +39,7 @@ _PROCESSOR = _digest(
 )
 
 
-def kernel(function: _Function, **options: Any) -> _Function:
+def kernel[F: Callable[..., Any]](function: F, **options: Any) -> F:
     """Compile on first use and cache on disk. A kernel allocates nothing: its caller owns the arrays.
 
     Without reference counts (`_nrt`) a slice is free. numba has no public switch for that.
@@ -60,20 +58,20 @@ def kernel(function: _Function, **options: Any) -> _Function:
     compiled.get_call_template = lambda given, named: template(
         tuple(map(numba.types.unliteral, given)), named
     )
-    return cast(_Function, compiled)
+    return cast(F, compiled)
 
 
-def inlined(function: _Function) -> _Function:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """A kernel for other kernels' inner loops, where passing arrays would cost more than the work."""
     return kernel(function, forceinline=True, no_cpython_wrapper=True)
 
 
-def composed(function: _Function) -> _Function:
+def composed[F: Callable[..., Any]](function: F) -> F:
     """A kernel that mostly calls others. Its callers take in its source, so those are not compiled twice."""
     return kernel(function, inline="always")
 
 
-def exact(function: _Function) -> _Function:
+def exact[F: Callable[..., Any]](function: F) -> F:
     """A kernel that rounds alike on every processor."""
     return kernel(function, fastmath=False)
 

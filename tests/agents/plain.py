@@ -160,7 +160,7 @@ class GLMUCB(Plain):
     def learn(self, arms, arm, reward):
         # A row of zeros of each class changes no fit, and scikit-learn wants both classes.
         rows, clicks = np.vstack([self.x, np.zeros((2, self.d))]), [*self.y, 0, 1]
-        model = LogisticRegression(C=1 / self.ridge, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
+        model = LogisticRegression(alpha=self.ridge, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
         self.theta = model.fit(rows, clicks).coef_[0]
 
 

@@ -97,7 +97,7 @@ def _numbers(name: str, given: Any, dimensions: int) -> Floats:
         if array.dtype.kind == "c":
             raise TypeError
         array = np.array(array, dtype=np.float64, order="C", ndmin=dimensions, copy=None)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} is no array of real numbers: {given!r:.60}. Convert it to one.") from None
     if dimensions == 1 and array.shape[1:] == (1,):
         array = array[:, 0]

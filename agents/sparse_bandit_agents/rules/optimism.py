@@ -20,9 +20,7 @@ from sparse_bandit_envs.core.ahead import Rounds
 from sparse_bandit_envs.kernels import draw_key
 
 
-def optimist(
-    problem: Problem, ridge: float, columns: Indices | None = None, oful: bool = False
-) -> "Optimist":
+def optimist(problem: Problem, ridge: float, columns: Indices | None = None, oful: bool = False) -> Optimist:
     """The right search for the problem's action set, on the sorted `columns` if they are given.
 
     With `oful`, each width is a multiple of OFUL's radius (Abbasi-Yadkori and others 2011), which is

@@ -67,7 +67,7 @@ def _with_unseen(entropy: float, sizes: Indices, inclusion: Floats) -> float:
     """M draws show at most log M nats. For those alone in their best action, take the support's entropy."""
     chances = inclusion[inclusion > 0]
     alone = np.count_nonzero(sizes == 1) / sizes.sum()
-    return float(entropy + alone * max(0.0, -chances @ np.log(chances) - entropy))
+    return float(entropy + alone * max(0.0, float(-chances @ np.log(chances)) - entropy))
 
 
 def candidates(actions: UnlistedSet, posterior: HierarchicalPosterior, rng: Rng) -> tuple[Floats, Floats]:

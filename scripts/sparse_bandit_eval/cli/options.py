@@ -1,7 +1,6 @@
 """From the command line's options to an experiment's settings."""
 
 import ast
-import inspect
 import re
 import tomllib
 from pathlib import Path
@@ -42,7 +41,7 @@ def _value(text: str) -> Any:
         pass
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text
 
 
@@ -100,7 +99,7 @@ def _add(entries: dict[str, Any], entry: Entry) -> None:
 
 def _takes(label: str, entry: Entry, name: str) -> bool:
     with entry_scope(f"envs.{label}"):
-        parameters = inspect.signature(constructor(find_env(entry.id))).parameters
+        parameters = checks.signature(constructor(find_env(entry.id))).parameters
     return name in (*parameters, "batch", "delay") or any(
         p.kind is p.VAR_KEYWORD for p in parameters.values()
     )

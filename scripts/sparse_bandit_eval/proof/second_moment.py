@@ -29,7 +29,7 @@ class SecondMoment:
     def __call__(self, features: Floats, rewards: Floats) -> None:
         self.add(features, len(rewards) // len(features))
 
-    def merge(self, other: "SecondMoment") -> None:
+    def merge(self, other: SecondMoment) -> None:
         self._informative += other._informative
         self._sparse += other._sparse
         self.runs += other.runs

@@ -80,7 +80,7 @@ def _cells(record: Any) -> list[str]:
     ]
 
 
-def slope_tables(slopes: "pd.DataFrame") -> list[TextTable]:
+def slope_tables(slopes: pd.DataFrame) -> list[TextTable]:
     rows = []
     for record in slopes.to_dict("records"):
         env, agent, *held, over, slope, low, high = record.items()
@@ -92,7 +92,7 @@ def slope_tables(slopes: "pd.DataFrame") -> list[TextTable]:
     return [TextTable("Log-log slopes", header, rows, words=len(header) - 2)] if rows else []
 
 
-def experiments_table(experiments: "pd.DataFrame") -> TextTable:
+def experiments_table(experiments: pd.DataFrame) -> TextTable:
     dates = experiments["last_run"].dt.strftime("%Y-%m-%d %H:%M").fillna("–")
     rows = [list(map(str, row)) for row in experiments.assign(last_run=dates).to_numpy()]
     header = ["number", "last run (UTC)", "title", "environments", "agents", "seeds"]

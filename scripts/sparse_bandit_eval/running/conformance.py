@@ -1,6 +1,5 @@
 """`check-agent`: what is wrong with an agent, and how to mend it."""
 
-import inspect
 import pickle
 from typing import Any, Literal, NamedTuple
 
@@ -8,7 +7,7 @@ import cloudpickle
 import numpy as np
 
 from sparse_bandit_agents import Unsupported
-from sparse_bandit_envs import ENVIRONMENTS, IllegalAction
+from sparse_bandit_envs import ENVIRONMENTS, IllegalAction, checks
 from sparse_bandit_envs.arrays import Floats
 from sparse_bandit_eval.running.generators import globals_restored, seed_globals
 from sparse_bandit_eval.running.loop import (
@@ -56,7 +55,7 @@ def check_agent(agent: Any, **params: Any) -> list[Finding]:
     """Try a name or a class on a small instance of every environment, and on clicks."""
     entrant = Entrant(agent, params)
     try:
-        inspect.signature(entrant.factory()).bind(None, None, **params)
+        checks.signature(entrant.factory()).bind(None, None, **params)
     except TypeError as error:
         remedy = "Write __init__(self, problem, rng), and give every other argument a default."
         return [Finding("constructor", "failed", f"It cannot be built: {error}. {remedy}")]
@@ -115,8 +114,8 @@ def _check_play(entrant: Entrant, name: str) -> None:
     learner = owns_loop(game.agent)
     for method, arguments in {} if learner else {"act": "obs", "observe": "features, reward"}.items():
         try:
-            inspect.signature(getattr(game.agent, method)).bind(*arguments.split())
-        except (AttributeError, TypeError):
+            checks.signature(getattr(game.agent, method)).bind(*arguments.split())
+        except AttributeError, TypeError:
             raise Fault(f"It lacks a method {method}(self, {arguments}). Add exactly that.") from None
 
     def whole(game: _Game) -> list[list[float]]:

@@ -148,9 +148,7 @@ class Executor:
                 )
         return rows
 
-    def _play(
-        self, stage: str, jobs: Iterable[Job], count: int
-    ) -> Generator[tuple[Job, Played] | None, None, None]:
+    def _play(self, stage: str, jobs: Iterable[Job], count: int) -> Generator[tuple[Job, Played] | None]:
         if not count:
             return
         console = Console(stderr=True)

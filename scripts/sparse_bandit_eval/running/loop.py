@@ -124,9 +124,8 @@ def takes_late_rewards(agent: Any) -> bool:
     for names in [replaced, *map(vars, type(agent).__mro__)]:
         if "late_rewards" in names or str(names.get("__module__")).startswith("sparse_bandit_"):
             return bool(names.get("late_rewards", True))
-        if any(
-            inspect.isfunction(value) and name not in ("__init__", "grid") for name, value in names.items()
-        ):
+        methods = {name for name, value in names.items() if inspect.isfunction(value)}
+        if methods - {"__init__", "__annotate_func__", "grid"}:
             return False
     return False
 

@@ -68,7 +68,7 @@ def _is_estimate(estimate: Any, d: int) -> bool:
 def _is_support(support: Any, d: int) -> bool:
     members = np.asarray(_members(support, d))
     if members.dtype == bool:
-        return members.shape == (d,)
+        return bool(members.shape == (d,))
     return not members.size or (members.dtype.kind in "iu" and 0 <= members.min() <= members.max() < d)
 
 

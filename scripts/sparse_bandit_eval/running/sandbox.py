@@ -44,7 +44,7 @@ class Job(NamedTuple):
 class Sandbox:
     """Take one with `acquire`, and give it back with `release`."""
 
-    _idle: "deque[Sandbox]" = deque()  # noqa: RUF012
+    _idle: deque[Sandbox] = deque()  # noqa: RUF012
 
     def __init__(self, surroundings: Any, folder: str) -> None:
         self._surroundings, self._sent = surroundings, set[str]()
@@ -61,7 +61,7 @@ class Sandbox:
         self._guard = subprocess.Popen(guard, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
 
     @classmethod
-    def acquire(cls, call: str, folder: str) -> "Sandbox":
+    def acquire(cls, call: str, folder: str) -> Sandbox:
         """A warm one, unless the surroundings differ or it has run users' code for another `call`."""
         surroundings = dict(os.environ), list(sys.path), folder
         with contextlib.suppress(IndexError):
@@ -124,7 +124,7 @@ class Sandbox:
         job = self.jobs.popleft()
         try:
             return job, self.connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             stack = Path(self._stack).read_text(errors="replace") if self._stack else ""
             self.close()
             if stack:

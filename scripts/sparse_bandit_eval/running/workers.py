@@ -13,7 +13,7 @@ from sparse_bandit_eval.running.sandbox import Job, Sandbox
 MAX_JOBS = 1024
 PULSE = 0.2
 # Takes jobs and their number. It gives each as it ends, and None every PULSE seconds while none does.
-Pool = Callable[[Iterable[Job], int], Generator[tuple[Job, Played] | None, None, None]]
+Pool = Callable[[Iterable[Job], int], Generator[tuple[Job, Played] | None]]
 
 
 @contextlib.contextmanager
@@ -37,7 +37,7 @@ def this_process(debug: bool = False) -> Iterator[Pool]:
 def processes(most: int) -> Iterator[Pool]:
     call = uuid.uuid4().hex
 
-    def run(jobs: Iterable[Job], count: int) -> Generator[tuple[Job, Played] | None, None, None]:
+    def run(jobs: Iterable[Job], count: int) -> Generator[tuple[Job, Played] | None]:
         workers = min(most, count)
         while count:  # runs too large to share the memory go again, among half as many workers
             crowded = []
@@ -64,9 +64,7 @@ def _batches(jobs: Iterable[Job], most: int) -> Iterator[list[Job]]:
             yield batch
 
 
-def _share_out(
-    batches: Iterator[list[Job]], workers: int, call: str
-) -> Generator[tuple[Job, Played] | None, None, None]:
+def _share_out(batches: Iterator[list[Job]], workers: int, call: str) -> Generator[tuple[Job, Played] | None]:
     folder = str(Path.cwd())
     busy = [Sandbox.acquire(call, folder) for _ in range(workers)]
 

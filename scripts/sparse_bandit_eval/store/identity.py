@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
 from types import CodeType, SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -128,6 +128,8 @@ class _Digester(Packer):
         if kind is CodeType:
             parts = "code consts names varnames argcount kwonlyargcount flags exceptiontable"
             return [getattr(obj, f"co_{part}") for part in parts.split()]
+        if kind is TypeVar:  # its pickle holds a random id
+            return [obj.__name__]
         if kind in (set, frozenset):
             return [kind.__name__, *sorted(obj, key=repr)]
         return 0 if kind is Submodules else None

@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
     def regrets(self) -> Floats:
         return np.frombuffer(self.curve, dtype="<f8")
 
-    def repeats(self, other: "Outcome") -> bool:
+    def repeats(self, other: Outcome) -> bool:
         """Up to the last digits, which another processor rounds otherwise."""
         alike = (self.status, len(self.curve)) == (other.status, len(other.curve))
         return alike and (

@@ -65,7 +65,10 @@ def members(owner: Any) -> dict[str, Any]:
     """A class's or a module's own attributes, without Python's bookkeeping."""
     methods = (FunctionType, classmethod, staticmethod)
     return {
-        n: v for n, v in vars(owner).items() if not n.startswith(("__", "_abc_")) or isinstance(v, methods)
+        name: value
+        for name, value in vars(owner).items()
+        if not name.startswith(("__", "_abc_"))
+        or (isinstance(value, methods) and not name.startswith("__annotate"))
     }
 
 

@@ -13,9 +13,10 @@ import io
 import marshal
 import sys
 import threading
+from annotationlib import Format, ForwardRef, call_evaluate_function, get_annotations
 from collections.abc import Container, Iterable, Mapping
 from types import CellType, CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NewType, TypeAliasType
 
 import cloudpickle
 import numpy as np
@@ -70,7 +71,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         self._own, self._viewed = own, viewed
         self._trial = False  # a trial pickles one value, and no module's state
         self.homes: dict[int, _Home] = {}
-        self._errors: dict[int, Exception | None] = {}
+        self._errors: dict[int, tuple[Any, Exception | None]] = {}  # holding a value keeps its id its own
         self._singletons: dict[str, dict[int, str]] = {}
 
     def reducer_override(self, obj: Any) -> Any:
@@ -100,7 +101,25 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
             return self._reduce_function(obj)
         if is_compiled(obj) and (found := self._found_in(obj)):  # the module's own copy compiles only once
             return overlay.at, (found, obj.__qualname__, obj.__wrapped__)
-        return self._reduce_value(obj) or super().reducer_override(obj)
+        return self._reduce_hint(obj) or self._reduce_value(obj) or super().reducer_override(obj)
+
+    def _reduce_hint(self, obj: Any) -> Any:
+        """Those that a plain pickle would send with a whole namespace, or look up in the script."""
+        kind = type(obj)
+        if kind is ForwardRef:
+            return ForwardRef, (obj.__forward_arg__,)
+        if kind not in (NewType, TypeAliasType):
+            return None
+        if self._home(getattr(sys.modules.get(obj.__module__), "__dict__", {})).importable:
+            return None
+        if kind is NewType:
+            return NewType, (obj.__name__, obj.__supertype__)
+        return TypeAliasType, (obj.__name__, call_evaluate_function(obj.evaluate_value, Format.FORWARDREF))
+
+    def _annotations(self, owner: Any) -> dict[str, Any]:
+        """As an attribute to set, unless they cannot be sent."""
+        annotations = get_annotations(owner, format=Format.FORWARDREF)
+        return {"__annotations__": annotations} if annotations and not self._error(annotations) else {}
 
     def _reduce_value(self, obj: Any) -> Any:
         """Those that a plain pickle would refuse, or would cut off from what they belong to."""
@@ -151,9 +170,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def _reduce_function(self, function: FunctionType) -> Any:
         home, (names, words) = self._home(function.__globals__), _vocabulary(function.__code__)
         fields = ["__defaults__", "__kwdefaults__", "__dict__", "__module__", "__name__", "__qualname__"]
-        attributes = {name: getattr(function, name) for name in fields}
-        if not self._error(function.__annotations__):
-            attributes["__annotations__"] = function.__annotations__
+        attributes = {name: getattr(function, name) for name in fields} | self._annotations(function)
         looks_itself_up = "modules" in words and not {"__name__", "__main__"}.isdisjoint(words)
         if looks_itself_up or {"globals", "eval"} & set(names):  # any global may be meant
             names += tuple(
@@ -179,6 +196,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
             )
             return overlay.at, (home, cls.__qualname__, cls.__bases__, type(cls)), state, None, None, fill
         build, (*arguments, _, extra), content, _, _, filler = super().reducer_override(cls)
+        content[0].update(self._annotations(cls))  # cloudpickle drops those not yet evaluated
         if is_enum:
             content, filler = (filler, content, enum_attributes(cls)), overlay.fill_enum
         # With no tracking id, it is a new class.
@@ -198,14 +216,16 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
     def _error(self, value: Any) -> Exception | None:
         """What pickling `value` alone would raise."""
-        if not self._trial and id(value) not in self._errors:
+        if self._trial:
+            return None
+        if id(value) not in self._errors:
             trial = Packer(io.BytesIO(), self._own)
             trial._trial, trial.homes, trial._singletons = True, dict(self.homes), self._singletons
             try:
-                self._errors[id(value)] = trial.dump(value)
+                self._errors[id(value)] = value, trial.dump(value)
             except Exception as error:
-                self._errors[id(value)] = error
-        return self._errors.get(id(value))
+                self._errors[id(value)] = value, error
+        return self._errors[id(value)][1]
 
 
 def enum_attributes(cls: Any) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def stamp(source: str) -> str:
         if Path(name).is_file():
             return file_digest(name)
         return _tree_digest([name]) if kind == "path" and name else "absent"
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return "absent"
 
 
@@ -99,12 +99,12 @@ def _text_digest(value: Any) -> str:
 class Watch:
     """Python's audit events tell which files the code inside `with` opens, and which folders it lists."""
 
-    _active: "Watch | None" = None
+    _active: Watch | None = None
 
     def __init__(self, stamps: Stamps) -> None:
         self.stamps, self._written, self._started = stamps, set[Path](), time.time()
 
-    def __enter__(self) -> "Watch":
+    def __enter__(self) -> Watch:
         _listen()
         Watch._active = self
         return self

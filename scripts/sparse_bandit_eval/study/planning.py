@@ -132,7 +132,7 @@ def _take_lateness(target: Any, arguments: dict[str, Any]) -> dict[str, Any]:
     """Remove `batch` and `delay` from `arguments`, unless the environment has an argument of that name."""
     lateness = {}
     for name, least in {"batch": 1, "delay": 0}.items():
-        if name in arguments and name not in inspect.signature(constructor(find_env(target))).parameters:
+        if name in arguments and name not in checks.signature(constructor(find_env(target))).parameters:
             lateness[name] = checks.integer(name, arguments.pop(name), least)
     if lateness.get("batch", 1) > 1 and lateness.get("delay"):
         raise InputError("batch and delay are two ways for rewards to be late. Keep one.")
@@ -147,7 +147,7 @@ class _Lineup:
         self._tune = experiment.tune if entry.tune is None else entry.tune
         self._parcels: dict[str, Parcel] = {}
 
-    def cell(self, label: str, point: "_Point", venue: _Venue, tasks: dict[str, Task]) -> Cell:
+    def cell(self, label: str, point: _Point, venue: _Venue, tasks: dict[str, Task]) -> Cell:
         entry, fixed = self._entry, self._entry.arguments | point.values
         settings, default = self._settings(fixed, venue.problem)
         if len(settings) > max(1, budget := self._experiment.tuning_runs):
@@ -175,7 +175,7 @@ class _Lineup:
             **venue.fields,
         )
 
-    def _settings(self, fixed: dict[str, Any], problem: Problem | None) -> tuple[list["_Point"], int | None]:
+    def _settings(self, fixed: dict[str, Any], problem: Problem | None) -> tuple[list[_Point], int | None]:
         """The values to try, and which of them is the agent's default if that takes part."""
         if self._tune is not True:
             return _points(self._tune or {}), None
@@ -186,7 +186,7 @@ class _Lineup:
             declared = declared(dataclasses.replace(problem, **self._entry.told_fields))
         grid = AgentEntry.parse({"id": "", "tune": declared}).grids[1]
         points = _points({name: values for name, values in grid.items() if name not in fixed})
-        defaults = {name: p.default for name, p in inspect.signature(self._factory).parameters.items()}
+        defaults = {name: p.default for name, p in checks.signature(self._factory).parameters.items()}
         if any(defaults.get(name) is inspect.Parameter.empty for name in points[0].values):
             return points, None
         # None stands for a default that the agent works out for itself.

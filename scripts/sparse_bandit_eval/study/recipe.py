@@ -1,6 +1,5 @@
 """An experiment written down, so that somebody else can run it."""
 
-import inspect
 import json
 import os
 import sys
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from sparse_bandit_envs import ENVIRONMENTS, loading
+from sparse_bandit_envs import ENVIRONMENTS, checks, loading
 from sparse_bandit_eval.study.experiment import Entry, Experiment
 from sparse_bandit_eval.study.files import with_paths
 from sparse_bandit_eval.study.roster import Entrant, constructor, find_env
@@ -68,7 +67,7 @@ def _table(entry: Entry, section: str) -> dict[str, Any]:
     if any(value is None for value in arguments.values()):  # TOML has no None, but a default needs no line
         with entry_scope(section):
             callee = constructor(find_env(target)) if section == "envs" else Entrant(target).factory()
-        defaults = {name for name, p in inspect.signature(callee).parameters.items() if p.default is None}
+        defaults = {name for name, p in checks.signature(callee).parameters.items() if p.default is None}
         arguments = {name: v for name, v in arguments.items() if v is not None or name not in defaults}
     keys = {name: getattr(entry, name) for name in type(entry).model_fields if name != "id"}
     keys = {name: value for name, value in keys.items() if value is not None and value != {}}

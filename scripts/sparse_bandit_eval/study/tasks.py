@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import inspect
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from importlib import metadata
@@ -68,7 +67,7 @@ def pack_env(target: Any, arguments: dict[str, Any]) -> tuple[Parcel, gym.Env[An
     try:
         env = make_env(spec, arguments)
         horizon = env.unwrapped.horizon if built_in else first_problem(env, 0).horizon  # type: ignore[attr-defined]
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         raise InputError(f"Making it raised {failure(error).message}. Mend that first.") from error
@@ -98,7 +97,7 @@ def pack_agent(
 ) -> Parcel:
     checks.keywords(str(getattr(name, "__qualname__", name)), factory, params, skip=2)
     try:
-        call = inspect.signature(factory).bind(None, None, **params)
+        call = checks.signature(factory).bind(None, None, **params)
     except TypeError as error:
         raise InputError(f"{error}. An agent is built as Agent(problem, rng, **params).") from None
     call.apply_defaults()
@@ -118,7 +117,7 @@ def pack_metric(metric: Any) -> Parcel:
         return pack(metric, {}, metric)
     function = load_object(metric) if isinstance(metric, str) else metric
     try:
-        inspect.signature(function).bind(None, None)
+        checks.signature(function).bind(None, None)
     except TypeError as error:
         raise InputError(f"{error}. A metric is called as f(agent, env).") from None
     return pack(function, {}, None, _own(function))
