@@ -116,6 +116,14 @@ def test_an_empty_cluster_is_named_and_a_lost_scheduler_gets_a_message(capsys, t
             scheduler.kill()
 
 
+def test_a_dropped_count_of_the_workers_does_not_end_the_study(client, monkeypatch):
+    def dropped(**_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr(client, "nthreads", dropped)
+    assert evaluate({"e": LADDER}, {"a": Plays}, 2, client=client).runs["regret"].tolist() == [0, 0]
+
+
 def test_a_large_cluster_always_has_more_runs_than_threads(client, monkeypatch):
     submitted, submit = itertools.count(1), client.submit
     task, waiting = Task(pack_env("Finite", {"horizon": 1, "d": 2})[0], pack_agent("", Plays, {}, {})), []

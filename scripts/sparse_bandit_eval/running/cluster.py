@@ -39,7 +39,7 @@ def cluster(client: Any) -> Iterator[Pool]:
 
 def _run(
     client: Any, call: str, parcels: dict[str, Any], jobs: Iterable[Job], count: int
-) -> Generator[tuple[Job, Played] | None, None, None]:
+) -> Generator[tuple[Job, Played] | None]:
     from distributed import KilledWorker
 
     def sent(parcel: Parcel) -> Any:
@@ -56,7 +56,9 @@ def _run(
         while count:
             with _scheduler_watched(client):
                 if time.monotonic() > counted_at + 1:
-                    with contextlib.suppress(TimeoutError):  # a busy scheduler, or one that is going
+                    # The scheduler may be busy, or ssl may drop this connection when another one closes.
+                    # A real loss shows in the client's status.
+                    with contextlib.suppress(OSError):
                         threads = sum(client.nthreads(callback_timeout=2).values())
                     counted_at = time.monotonic()
                     if (alone := 0 if threads else alone + 1) == 3:
