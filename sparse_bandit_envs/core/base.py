@@ -130,6 +130,8 @@ class SparseBanditEnv(ThetaOptions, gym.Env[Array, Action], ABC):
     def _take_class_defaults(self) -> None:
         """A dataclass would ignore `d = 50` in a subclass's body, for want of a type or the decorator."""
         for field in dataclasses.fields(self):
+            if inspect.ismemberdescriptor(getattr(type(self), field.name, None)):
+                raise InputError(f"Slots hide the defaults of {type(self).__name__}. Leave out slots=True.")
             value = getattr(self, field.name, None)
             if (
                 field.name not in self._passed

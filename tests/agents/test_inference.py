@@ -229,7 +229,7 @@ def test_the_ids_mixture_is_no_worse_than_a_grid_search(count, seed):
 
 @pytest.mark.parametrize("rows", [8, 40])
 def test_the_preconditioned_fit_agrees_with_cvxpy(rows):
-    import cvxpy as cp
+    cp = pytest.importorskip("cvxpy")
 
     x, y = regression(rows, 15)
     u, values, _ = np.linalg.svd(x / np.sqrt(rows), full_matrices=False)

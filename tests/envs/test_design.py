@@ -1,4 +1,3 @@
-import cvxpy as cp
 import numpy as np
 import pytest
 from hypothesis import given
@@ -26,6 +25,7 @@ def test_the_published_values_of_jang_zhang_and_jun():
 
 @pytest.mark.parametrize(("count", "d"), [(6, 6), (30, 5), (80, 12)])
 def test_agrees_with_cvxpy(count, d):
+    cp = pytest.importorskip("cvxpy")
     arms = np.random.default_rng(count).normal(size=(count, d)) * np.linspace(0.3, 2, d)
     weights = cp.Variable(count, nonneg=True)
     matrix = arms.T @ cp.diag(weights) @ arms

@@ -91,5 +91,5 @@ def _by_task(name: str, agent: str, field: Standings) -> TextTable:
         named = ", ".join(f"{leader.agent} {figure(float(np.mean(leader.regrets)))}" for leader in leaders)
         bounds = interval(*map(float, interval_of("regret", regrets))) if _has_intervals(field) else "–"
         scored.append((-score, [ours.task, named, figure(regrets.mean()), bounds, figure(score)]))
-    header = ["task", "the leaders' mean regret", "yours", "95% interval", "ratio to the best"]
+    header = ["task", "the leaders' mean regret", "yours", "95% interval", "(yours + 1)/(best + 1)"]
     return TextTable(f"{name} on each task, worst first", header, [row for _, row in sorted(scored)], words=2)

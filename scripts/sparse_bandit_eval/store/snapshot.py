@@ -4,6 +4,7 @@ A user's module is imported where the run takes place, and the caller's function
 globals are laid over it. A script or a notebook cannot be imported, so its overlay lies on an empty module.
 """
 
+import builtins
 import contextlib
 import contextvars
 import dis
@@ -13,6 +14,7 @@ import io
 import marshal
 import sys
 import threading
+import types
 from annotationlib import Format, ForwardRef, call_evaluate_function, get_annotations
 from collections.abc import Container, Iterable, Mapping
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -26,6 +28,7 @@ from sparse_bandit_eval.store import overlay
 
 _LOCKS = {type(kind()): kind for kind in (threading.Lock, threading.RLock)}
 _CACHED = type(functools.cache(int))
+_LAZY, _SENTINEL = getattr(types, "LazyImportType", None), getattr(builtins, "sentinel", None)  # from 3.15
 _GLOBAL_OPERATIONS = ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL")
 
 
@@ -101,20 +104,22 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
             return self._reduce_function(obj)
         if is_compiled(obj) and (found := self._found_in(obj)):  # the module's own copy compiles only once
             return overlay.at, (found, obj.__qualname__, obj.__wrapped__)
-        return self._reduce_hint(obj) or self._reduce_value(obj) or super().reducer_override(obj)
+        return self._reduce_name(obj) or self._reduce_value(obj) or super().reducer_override(obj)
 
-    def _reduce_hint(self, obj: Any) -> Any:
+    def _reduce_name(self, obj: Any) -> Any:
         """Those that a plain pickle would send with a whole namespace, or look up in the script."""
         kind = type(obj)
         if kind is ForwardRef:
             return ForwardRef, (obj.__forward_arg__,)
-        if kind not in (NewType, TypeAliasType):
+        if kind not in (NewType, TypeAliasType, _SENTINEL):
             return None
         if self._home(getattr(sys.modules.get(obj.__module__), "__dict__", {})).importable:
             return None
         if kind is NewType:
-            return NewType, (obj.__name__, obj.__supertype__)
-        return TypeAliasType, (obj.__name__, call_evaluate_function(obj.evaluate_value, Format.FORWARDREF))
+            return kind, (obj.__name__, obj.__supertype__)
+        if kind is TypeAliasType:
+            return kind, (obj.__name__, call_evaluate_function(obj.evaluate_value, Format.FORWARDREF))
+        return kind, (obj.__name__,)
 
     def _annotations(self, owner: Any) -> dict[str, Any]:
         """As an attribute to set, unless they cannot be sent."""
@@ -173,9 +178,8 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         attributes = {name: getattr(function, name) for name in fields} | self._annotations(function)
         looks_itself_up = "modules" in words and not {"__name__", "__main__"}.isdisjoint(words)
         if looks_itself_up or {"globals", "eval"} & set(names):  # any global may be meant
-            names += tuple(
-                n for n, v in home.namespace.items() if not n.startswith("_") and not self._error(v)
-            )
+            public = {n: v for n, v in home.namespace.items() if not n.startswith("_")}
+            names += tuple(n for n, v in public.items() if not self._error(_resolved(v)))
         used = self._state(home.namespace, () if home.library else names, home.importable)
         package = home.namespace.get("__package__")
         named = [sys.modules.get(name) for word in words for name in (word, f"{package}.{word}")]
@@ -204,7 +208,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
     def _state(self, namespace: Mapping[str, Any], names: Iterable[str], optional: bool) -> dict[str, Any]:
         """Where a value is `optional`, importing its module can make it instead."""
-        state = {} if self._trial else {name: namespace[name] for name in names if name in namespace}
+        state = {} if self._trial else {n: _resolved(namespace[n]) for n in names if n in namespace}
         for name, value in state.items():
             if (error := self._error(value)) and not optional:
                 raise InputError(
@@ -226,6 +230,13 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
             except Exception as error:
                 self._errors[id(value)] = value, error
         return self._errors[id(value)][1]
+
+
+def _resolved(value: Any) -> Any:
+    """What a lazy import stands for. One that fails is left for the run, which may never reach it."""
+    with contextlib.suppress(Exception):
+        return value.resolve() if type(value) is _LAZY else value
+    return value
 
 
 def enum_attributes(cls: Any) -> dict[str, Any]:

@@ -1,11 +1,14 @@
-"""Python evaluates annotations only when asked, so a user's may name what only a type checker can see."""
+"""Users' code in newer styles: deferred annotations, type aliases, lazy imports and slots."""
 
 import re
+import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from harness import command, python
+from harness import agent_source, command, python
+from sparse_bandit_envs import FiniteEnv, InputError
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -98,3 +101,47 @@ def test_annotated_code_is_checked_and_set_from_the_command_line():
     ):
         done = command(*arguments)
         assert done.exit_code == 0, done.output or done.exception
+
+
+LAZY_STUDY = """
+import os, helper, box.inner
+from harness import arms_played
+from sparse_bandit_envs import FiniteEnv, InputError
+helper.K = box.inner.K = int(os.environ["K"])
+for jobs in (0, 1):
+    print(*arms_played([Agent], seeds=3, jobs=jobs, out=f"out{jobs}"))
+"""
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="Python 3.15 brought lazy imports and sentinels")
+@pytest.mark.parametrize("in_module", [False, True], ids=["script", "module"])
+@pytest.mark.parametrize(
+    ("top", "arm"),
+    [
+        ("lazy from helper import k", "k()"),
+        ("lazy from helper import K", "globals()['K']"),
+        ("lazy import box.inner as inner", "inner.K"),
+        ("lazy import xml.dom.minidom, helper", "helper.K * bool(xml.dom.minidom.Document)"),
+        ("import helper\nM = sentinel('M')\ndef k(x=M): return helper.K * (x is M)", "k()"),
+    ],
+)
+def test_lazy_imports_and_sentinels_are_the_callers(top, arm, in_module, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
+    Path("box").mkdir()
+    for name in ("helper.py", "box/__init__.py", "box/inner.py"):
+        Path(name).write_text("K = 0\ndef k(): return K")
+    Path("own.py").write_text(source := agent_source(arm, top))
+    for k in "34":
+        monkeypatch.setenv("K", k)
+        assert (
+            python(("from own import Agent" if in_module else source) + LAZY_STUDY).split() == [f"{k}.0"] * 2
+        )
+
+
+def test_an_environment_with_slots_is_told_to_leave_them_out():
+    @dataclass(kw_only=True, slots=True)
+    class Slotted(FiniteEnv):
+        d = 50
+
+    with pytest.raises(InputError, match="Leave out slots=True"):
+        Slotted()
