@@ -27,6 +27,13 @@ def test_the_suite_enters_every_built_in_agent_and_tunes_those_with_a_grid():
 
 
 @pytest.mark.parametrize("name", SETS)
+def test_every_agent_that_plays_a_task_is_also_tuned_on_it(name):
+    played = Reference(name).records().keys()
+    due = {(task, f"{agent} tuned") for task, agent in played if f"{agent} tuned" in SETTINGS["agents"]}
+    assert due == {(task, agent) for task, agent in played if agent.endswith(" tuned")}
+
+
+@pytest.mark.parametrize("name", SETS)
 def test_no_tuned_agent_is_significantly_worse_than_its_default_on_any_task(name):
     regrets = {key: record.regrets for key, record in Reference(name).records().items()}
     pairs = [(tuned, regrets[task, agent.removesuffix(" tuned")]) for (task, agent), tuned in regrets.items()]
@@ -34,18 +41,20 @@ def test_no_tuned_agent_is_significantly_worse_than_its_default_on_any_task(name
     assert min(chances) > 0.05 / len(chances)  # Holm's first step, without which it rejects nothing
 
 
-def test_no_leader_is_tuned_to_an_edge_of_its_grid_that_could_be_moved():
-    reference, on_edges = Reference("suite"), []
+@pytest.mark.parametrize(("name", "leaders"), [("suite", 3), ("unseen", 3), ("hard", 1)])
+def test_no_leader_is_tuned_to_an_edge_of_its_grid_that_could_be_moved(name, leaders):
+    reference, on_edges = Reference(name), []
     tuned = [r for r in reference.records().values() if " tuned" in r.agent and TOLD_SUPPORT not in r.agent]
     for task, entry in reference.tasks.items():
         env = make_env(find_env(entry["id"]), {key: entry[key] for key in entry.keys() - {"id", "batch"}})
         env.reset(seed=FIRST_TUNING_SEED)
-        for record in sorted((r for r in tuned if r.task == task), key=lambda r: np.mean(r.regrets))[:3]:
+        ranked = sorted((r for r in tuned if r.task == task), key=lambda r: np.mean(r.regrets))
+        for record in ranked[:leaders]:
             grid = find_agent(record.agent.removesuffix(" tuned")).grid(env.problem)
             on_edges += [
-                (task, record.agent, name)
-                for name, value in record.tuned.items()
-                if value and len(grid[name]) > 1 and not min(grid[name]) < value < max(grid[name])
+                (task, record.agent, key)
+                for key, value in record.tuned.items()
+                if value and len(grid[key]) > 1 and not min(grid[key]) < value < max(grid[key])
             ]
     assert not on_edges
 
