@@ -4,7 +4,7 @@ import difflib
 import inspect
 import math
 from annotationlib import Format
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -112,11 +112,13 @@ def signature(callee: Callable[..., Any]) -> inspect.Signature:
     return inspect.signature(callee, annotation_format=Format.STRING)
 
 
-def keywords(owner: str, callee: Callable[..., Any], given: Iterable[str], skip: int = 0) -> None:
+def keywords(owner: str, callee: Callable[..., Any], given: Collection[str], skip: int = 0) -> None:
     """Refuse any name in `given` that `callee` does not take after its first `skip` parameters."""
+    if not given:
+        return
+    parameters = list(signature(callee).parameters.values())
+    valid = [parameter.name for parameter in parameters[skip:]]
     for name in given:
-        parameters = list(signature(callee).parameters.values())
-        valid = [parameter.name for parameter in parameters[skip:]]
         if name not in valid and not any(p.kind is p.VAR_KEYWORD for p in parameters):
             raise UnknownArgument(f"{owner}: {unknown('argument', name, valid)}")
 

@@ -106,7 +106,6 @@ def test_annotated_code_is_checked_and_set_from_the_command_line():
 LAZY_STUDY = """
 import os, helper, box.inner
 from harness import arms_played
-from sparse_bandit_envs import FiniteEnv, InputError
 helper.K = box.inner.K = int(os.environ["K"])
 for jobs in (0, 1):
     print(*arms_played([Agent], seeds=3, jobs=jobs, out=f"out{jobs}"))

@@ -234,8 +234,9 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
 def _resolved(value: Any) -> Any:
     """What a lazy import stands for. One that fails is left for the run, which may never reach it."""
-    with contextlib.suppress(Exception):
-        return value.resolve() if type(value) is _LAZY else value
+    if type(value) is _LAZY:
+        with contextlib.suppress(Exception):
+            return value.resolve()
     return value
 
 
